@@ -1,0 +1,113 @@
+/* Allocation. Every call here is a safepoint, and returns zeroed memory aligned to 16 bytes or to
+ * its type, or NULL when memory is exhausted or the size overflows. Size zero gives a shared
+ * address that takes no memory and is never collected. */
+#ifndef WINDROW_ALLOC_H
+#define WINDROW_ALLOC_H
+
+#include "thread.h"
+#include "type.h"
+
+WR_BEGIN_DECLS
+
+enum {
+    WR_GRANULE = 16,     /* every slot is a whole number of these */
+    WR_SMALL_MAX = 32768 /* larger objects do not come from runs */
+};
+
+/* The out-of-line half of allocation. `size_class` is 0 for an object of the type's own size. */
+WR_API void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size)
+    __attribute__((malloc));
+
+/* Takes `size` bytes, a whole slot, from the thread's run for this type and class. */
+WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
+    /* Relaxed: an id of 0 or a count of 0 only sends us to the slow path, which synchronises. */
+    const size_t id = __atomic_load_n(&type->ids[size_class], __ATOMIC_RELAXED);
+    if (WR_LIKELY(id < __atomic_load_n(&t->run_count, __ATOMIC_RELAXED))) {
+        wr_run *const run = &t->runs[id];
+        char *const object = run->cursor;
+        if (WR_LIKELY(object != run->limit)) {
+            if (!object) {
+                __builtin_unreachable();
+            }
+            run->cursor = object + size;
+            return object;
+        }
+    }
+    return wr_alloc_slow(t, type, size_class, size);
+}
+
+/* One object of `type`. */
+WR_INLINE void *wr_alloc(wr_thread *t, const wr_type *type) {
+    return wr_alloc_slot(t, type, 0, (type->size + WR_GRANULE - 1) & ~(size_t)(WR_GRANULE - 1));
+}
+
+/* wr_alloc as a `T *`, in C and C++. */
+#define WR_NEW(t, T, type) ((T *)wr_alloc((t), (type)))
+
+/* An object of `type` that takes at least `size` bytes, and at least the type's own size. Bytes
+ * past the struct hold the type's tail if it has one, and plain data otherwise. */
+WR_INLINE void *wr_alloc_sized(wr_thread *t, const wr_type *type, size_t size) {
+    size = size < type->size ? type->size : size;
+    const size_t last = (size - 1) | (type->align - 1);
+    if (WR_UNLIKELY(last >= WR_SMALL_MAX)) {
+        return wr_alloc_slow(t, type, 0, size);
+    }
+    /* Classes are 16 bytes apart up to 256 bytes, and from there eight to each doubling. */
+    const size_t shift = (size_t)(60 - __builtin_clzl(last | 128));
+    const size_t step = last >> shift;
+    return wr_alloc_slot(t, type, (shift - 4) * 8 + step + 1, (step + 1) << shift);
+}
+
+/* `head + count * stride`, or SIZE_MAX, which no allocation accepts, if that overflows. */
+WR_INLINE size_t wr_size_of(size_t head, size_t count, size_t stride) {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, stride, &size) || __builtin_add_overflow(size, head, &size)) {
+        return SIZE_MAX;
+    }
+    return size;
+}
+
+/* An object of a type with a tail, with room for `count` elements. */
+WR_INLINE void *wr_alloc_tail(wr_thread *t, const wr_type *type, size_t count) {
+    if (WR_UNLIKELY(!type->element)) {
+        wr_panic("wr_alloc_tail: type %s has no tail; use wr_alloc_sized", type->name);
+    }
+    return wr_alloc_sized(t, type, wr_size_of(type->tail_offset, count, type->element->size));
+}
+
+/* wr_alloc_sized for a type known to have no struct and no special alignment. */
+WR_INLINE void *wr_alloc_builtin(wr_thread *t, const wr_type *type, size_t size) {
+    if (type->size != 0 || type->align != 1) {
+        __builtin_unreachable();
+    }
+    return wr_alloc_sized(t, type, size);
+}
+
+/* `count` traced pointers, all null. */
+WR_INLINE void *wr_alloc_pointers(wr_thread *t, size_t count) {
+    return wr_alloc_builtin(t, &wr_pointers_type, wr_size_of(0, count, sizeof(void *)));
+}
+
+/* `count` tagged words, all zero. */
+WR_INLINE void *wr_alloc_words(wr_thread *t, size_t count) {
+    return wr_alloc_builtin(t, &wr_words_type, wr_size_of(0, count, sizeof(wr_word)));
+}
+
+/* `size` bytes that are never traced. */
+WR_INLINE void *wr_alloc_bytes(wr_thread *t, size_t size) {
+    return wr_alloc_builtin(t, &wr_bytes_type, size);
+}
+
+/* The same, but not zeroed. */
+WR_INLINE void *wr_alloc_bytes_uninit(wr_thread *t, size_t size) {
+    return wr_alloc_builtin(t, &wr_uninit_bytes_type, size);
+}
+
+/* `size` bytes in which any aligned word may be a pointer. */
+WR_INLINE void *wr_alloc_conservative(wr_thread *t, size_t size) {
+    return wr_alloc_builtin(t, &wr_conservative_type, size);
+}
+
+WR_END_DECLS
+
+#endif

@@ -1,0 +1,81 @@
+/* The write barrier. Every store to a traced word goes through one of these, null and tagged
+ * integers included. The one exception is filling in the object just allocated, before the thread
+ * next calls the library or the operating system. None of them is a safepoint, and none fails.
+ * A location may be anywhere: in `t`'s heap, on a stack, or in static or malloc memory. */
+#ifndef WINDROW_BARRIER_H
+#define WINDROW_BARRIER_H
+
+#include "thread.h"
+
+WR_BEGIN_DECLS
+
+/* Whether `location` is in an old object, the only place where a plain store will not do. */
+WR_INLINE bool wr_needs_barrier(const wr_thread *t, const volatile void *location) {
+    const uintptr_t offset = (uintptr_t)location - t->base;
+    /* Relaxed: the bit of a live object changes only while this thread is stopped. */
+    return offset < t->span &&
+           !(__atomic_load_n(&t->young[offset >> 10], __ATOMIC_RELAXED) >> (offset >> 4 & 63) & 1);
+}
+
+/* The out-of-line half of WR_SET: stores `value` in an old object. */
+WR_API void wr_store_slow(wr_thread *t, volatile void *location, wr_word value);
+
+/* `location = value`, with the barrier. Evaluates each argument once, the value first. The
+ * location is one word wide, and its expression must not allocate. */
+#define WR_SET(t, location, value)                                           \
+    do {                                                                     \
+        __typeof__(location) wr_value_ = (value);                            \
+        WR_STATIC_ASSERT(sizeof(__typeof__(location)) == sizeof(wr_word),    \
+                         "WR_SET needs a word-sized location");              \
+        wr_thread *const wr_thread_ = (t);                                   \
+        __typeof__(location) *const wr_location_ = &(location);              \
+        if (wr_needs_barrier(wr_thread_, wr_location_)) {                    \
+            wr_store_slow(wr_thread_, wr_location_, wr_word_at(&wr_value_)); \
+        } else {                                                             \
+            *wr_location_ = wr_value_;                                       \
+        }                                                                    \
+    } while (0)
+
+/* The bits of the word-sized value at `address`. */
+WR_INLINE wr_word wr_word_at(const volatile void *address) {
+    wr_word word = 0;
+    __builtin_memcpy(&word, (const void *)(uintptr_t)address, sizeof word);
+    return word;
+}
+
+/* WR_SET as a function. */
+WR_INLINE void wr_store(wr_thread *t, void *location, wr_word value) {
+    if (wr_needs_barrier(t, location)) {
+        wr_store_slow(t, location, value);
+    } else {
+        __builtin_memcpy(location, &value, sizeof value);
+    }
+}
+
+/* memmove, and memset to zero, with the barrier. The target lies within one object, or outside
+ * the heap, and may mix traced words with plain data. */
+WR_API void wr_copy(wr_thread *t, void *target, const void *source, size_t size);
+WR_API void wr_clear(wr_thread *t, void *target, size_t size);
+
+/* A strong, sequentially consistent compare-and-swap with the barrier. `expected` points at a
+ * word-sized value; on failure it receives what `location` holds. */
+WR_API bool wr_compare_and_swap(wr_thread *t, volatile void *location, void *expected,
+                                wr_word desired);
+
+/* wr_compare_and_swap, type-checked: WR_CAS(t, node->next, &expected, desired). */
+#define WR_CAS(t, location, expected, desired)                                       \
+    __extension__({                                                                  \
+        __typeof__(location) wr_desired_ = (desired);                                \
+        WR_STATIC_ASSERT(sizeof(__typeof__(location)) == sizeof(wr_word),            \
+                         "WR_CAS needs a word-sized location");                      \
+        (void)sizeof(*(expected) == wr_desired_);                                    \
+        wr_compare_and_swap((t), &(location), (expected), wr_word_at(&wr_desired_)); \
+    })
+
+/* Announces changes to an object of a callback type. Until the thread's next safepoint it may
+ * change, with plain stores, anything that the callback reads, inside the object or not. */
+WR_API void wr_will_write(wr_thread *t, void *object);
+
+WR_END_DECLS
+
+#endif

@@ -1,0 +1,48 @@
+/* Making and freeing heaps. */
+#ifndef WINDROW_HEAP_H
+#define WINDROW_HEAP_H
+
+#include "base.h"
+
+WR_BEGIN_DECLS
+
+/* wr_heap_new, for a caller compiled against ABI version `abi`. */
+WR_API wr_heap *wr_heap_new_abi(const char *options, unsigned abi);
+
+/* Makes a heap. `options` is NULL or a comma-separated list such as "limit=64M,workers=2";
+ * WINDROW_OPTIONS is applied on top. On failure prints the reason on stderr and returns NULL. */
+WR_INLINE wr_heap *wr_heap_new(const char *options) {
+    return wr_heap_new_abi(options, WR_ABI_VERSION);
+}
+
+/* Runs the remaining destructors and returns all of the heap's memory. Finalizers do not run.
+ * Every other thread must have detached; the caller is detached if need be. Accepts NULL. */
+WR_API void wr_heap_free(wr_heap *heap);
+
+/* Changes options of a running heap. Accepts `incremental`, `pause`, `slice`, `sweep`, `growth`
+ * and `limit`. On failure nothing changes. */
+WR_API wr_status wr_configure(wr_heap *heap, const char *options);
+
+/* Says which tagged words are pointers: those where `(word & tag_mask) == pointer_tag`. Such a
+ * word points at `word & address_mask`. Without a rule every tagged word is taken as an address.
+ * Fails with WR_BAD_ARGUMENT once the heap has allocated.
+ *
+ *     odd words are integers:  wr_set_tag_rule(heap, 1, 0, ~(wr_word)0)
+ *     NaN boxing:              wr_set_tag_rule(heap, 0xFFFFul << 48, 0xFFFCul << 48,
+ *                                              (1ul << 48) - 1) */
+WR_API wr_status wr_set_tag_rule(wr_heap *heap, wr_word tag_mask, wr_word pointer_tag,
+                                 wr_word address_mask);
+
+/* Called on the allocating thread, with no lock held, before an allocation of `size` bytes gives
+ * up. Return true after making room (dropping a cache, raising the limit) to have it try again. */
+typedef bool wr_exhaustion_fn(wr_thread *t, size_t size, void *data);
+WR_API void wr_on_exhaustion(wr_heap *heap, wr_exhaustion_fn *handler, void *data);
+
+/* Ends the heap's helper threads and keeps new ones from starting, until wr_helpers_allow. Their
+ * work moves to the program's threads. Calls nest. Safepoint. */
+WR_API void wr_helpers_stop(wr_heap *heap);
+WR_API void wr_helpers_allow(wr_heap *heap);
+
+WR_END_DECLS
+
+#endif

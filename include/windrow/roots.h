@@ -1,0 +1,100 @@
+/* Roots beyond the automatic ones: registered memory, callbacks, frames, pins and stacks. */
+#ifndef WINDROW_ROOTS_H
+#define WINDROW_ROOTS_H
+
+#include "thread.h"
+#include "type.h"
+
+WR_BEGIN_DECLS
+
+/* Registered roots are read at every collection, and written when their objects move, so only
+ * attached threads may change them. Registering twice needs two removals. Adding fails with
+ * WR_NO_MEMORY or WR_BAD_ARGUMENT, removing with WR_NOT_FOUND. */
+
+/* One pointer variable. */
+WR_API wr_status wr_root_add(wr_heap *heap, void *variable);
+WR_API wr_status wr_root_remove(wr_heap *heap, void *variable);
+
+/* `count` values laid out as `element`: &wr_pointer_type, &wr_tagged_type or a struct's type. */
+WR_API wr_status wr_root_add_range(wr_heap *heap, void *start, size_t count,
+                                   const wr_type *element);
+WR_API wr_status wr_root_remove_range(wr_heap *heap, void *start, size_t count,
+                                      const wr_type *element);
+
+/* A callback that reports roots to wr_visit, with the world stopped, on any thread. */
+WR_API wr_status wr_root_add_callback(wr_heap *heap, wr_trace_fn *callback, void *data);
+WR_API wr_status wr_root_remove_callback(wr_heap *heap, wr_trace_fn *callback, void *data);
+
+/* A hook for a runtime's own weak tables. It runs with the world stopped, after each marking and
+ * before any finalizer is queued, and passes each weak entry to wr_visit, which sets it to null if
+ * its object is dead and rewrites it if the object moved. See also wr_weak_read. */
+WR_API wr_status wr_sweep_hook_add(wr_heap *heap, wr_trace_fn *hook, void *data);
+WR_API wr_status wr_sweep_hook_remove(wr_heap *heap, wr_trace_fn *hook, void *data);
+
+/* A precise frame makes local variables roots, and has them rewritten when objects move:
+ *
+ *     struct { node *left, *right; } local = {NULL, NULL};
+ *     wr_frame frame;
+ *     wr_frame_push(t, &frame, &local, 2, &wr_pointer_type);
+ *     ...
+ *     wr_frame_pop(t, &frame); */
+typedef struct wr_frame {
+    struct wr_frame *parent;
+    void *slots;
+    size_t count;
+    const wr_type *element;
+} wr_frame;
+
+/* Roots `count` initialised values laid out as `element`. With a count of 1 and a struct's type,
+ * the frame holds an object that lives on the stack. */
+WR_INLINE void wr_frame_push(wr_thread *t, wr_frame *frame, void *slots, size_t count,
+                             const wr_type *element) {
+    frame->parent = t->frames;
+    frame->slots = slots;
+    frame->count = count;
+    frame->element = element;
+    t->frames = frame;
+}
+
+/* Pops `frame`, which must be the innermost. */
+WR_INLINE void wr_frame_pop(wr_thread *t, wr_frame *frame) {
+    if (WR_UNLIKELY(t->frames != frame)) {
+        wr_panic("wr_frame_pop: unbalanced frames: this is not the innermost frame");
+    }
+    t->frames = frame->parent;
+}
+
+/* After a longjmp or an exception: makes `frame`, or NULL, the innermost again. */
+WR_INLINE void wr_frame_unwind(wr_thread *t, wr_frame *frame) {
+    t->frames = frame;
+}
+
+/* A pin keeps an object alive and in place. Pins are counted. Pinning fails with WR_NO_MEMORY,
+ * unpinning with WR_NOT_FOUND. */
+WR_API wr_status wr_pin(wr_thread *t, const void *object);
+WR_API wr_status wr_unpin(wr_thread *t, const void *object);
+
+/* A well-mixed hash of an object's identity, which stays the same when the object moves. */
+WR_API uint64_t wr_identity_hash(wr_thread *t, const void *object);
+
+/* A coroutine's stack, with its own frames and handle scopes. */
+typedef struct wr_stack wr_stack;
+
+/* Registers the `size` bytes at `memory` as a stack that has not run yet. NULL if memory is short.
+ */
+WR_API wr_stack *wr_stack_new(wr_thread *t, void *memory, size_t size);
+
+/* Drops a stack that is not running, and whatever only it kept alive. */
+WR_API void wr_stack_free(wr_thread *t, wr_stack *stack);
+
+/* Parks the running stack and makes `next` the running one; NULL names the thread's own. Call it
+ * just before swapcontext or its like, in the same function. Returns the stack that it parked. A
+ * parked stack may be resumed by any attached thread. */
+WR_API wr_stack *wr_stack_switch(wr_thread *t, wr_stack *next);
+
+/* Call before changing a pointer that lies on a parked stack. Good until the next safepoint. */
+WR_API void wr_stack_will_write(wr_thread *t, wr_stack *stack);
+
+WR_END_DECLS
+
+#endif

@@ -1,0 +1,64 @@
+/* Threads: attaching, safepoints and blocking calls. */
+#ifndef WINDROW_THREAD_H
+#define WINDROW_THREAD_H
+
+#include "base.h"
+
+WR_BEGIN_DECLS
+
+/* Zeroed slots of one type and size that a thread hands out in order. Empty when the two meet. */
+typedef struct wr_run {
+    char *cursor;
+    char *limit;
+    void *reserved[2];
+} wr_run;
+
+/* The part of a thread that inline code reads; docs/embedding.md describes it for JITs. */
+struct wr_thread {
+    size_t run_count;        /* entries in `runs`, or 0 while the collector wants attention */
+    wr_run *runs;            /* indexed by the ids in wr_type */
+    uintptr_t base;          /* where the heap starts */
+    size_t span;             /* bytes from `base` in which stores need the barrier */
+    const uint64_t *young;   /* one bit for each 16 bytes from `base` */
+    struct wr_frame *frames; /* the innermost precise frame */
+};
+
+/* Attaches the calling thread and returns its handle, or NULL if memory is short. Attaching again
+ * returns the same handle and needs one more wr_detach. Safepoint. */
+WR_API wr_thread *wr_attach(wr_heap *heap);
+
+/* Detaches the thread. One that exits while attached is detached for it. Safepoint. */
+WR_API void wr_detach(wr_thread *t);
+
+/* The calling thread's handle for `heap`, or NULL if it is not attached. With a null `heap`, the
+ * handle that it attached last. */
+WR_API wr_thread *wr_current_thread(const wr_heap *heap);
+
+WR_API wr_heap *wr_thread_heap(const wr_thread *t);
+
+/* The out-of-line half of wr_safepoint. */
+WR_API void wr_safepoint_slow(wr_thread *t);
+
+/* Lets a waiting collection run. Call it in long loops that do not allocate. Safepoint. */
+WR_INLINE void wr_safepoint(wr_thread *t) {
+    if (WR_UNLIKELY(__atomic_load_n(&t->run_count, __ATOMIC_RELAXED) == 0)) {
+        wr_safepoint_slow(t);
+    }
+}
+
+/* Returns `function(argument)`, during which collections go ahead without this thread. The
+ * function may read and write plain data in objects that are rooted and cannot move. It may not
+ * touch traced words or pass `t` to the library, except inside wr_unblocked_call. Safepoint. */
+WR_API void *wr_blocking_call(wr_thread *t, void *(*function)(void *), void *argument);
+
+/* From inside a blocking call, returns `function(argument)`, which may use the heap. Safepoint. */
+WR_API void *wr_unblocked_call(wr_thread *t, void *(*function)(void *), void *argument);
+
+/* Keeps the compiler from dropping its last copy of `object` before this point. */
+WR_INLINE void wr_keep_alive(const void *object) {
+    __asm__ volatile("" : : "r"(object) : "memory");
+}
+
+WR_END_DECLS
+
+#endif

@@ -1,0 +1,58 @@
+/* Weak references, ephemerons and finalizers. All three are collected objects that never move.
+ * Each `_new` is a safepoint that keeps its own arguments alive, and returns NULL when memory is
+ * exhausted. */
+#ifndef WINDROW_WEAK_H
+#define WINDROW_WEAK_H
+
+#include "base.h"
+
+WR_BEGIN_DECLS
+
+typedef struct wr_weak wr_weak;
+typedef struct wr_ephemeron wr_ephemeron;
+typedef struct wr_finalizer wr_finalizer;
+
+/* A weak reference reads as null once its object is unreachable, before any finalizer of that
+ * object runs. */
+WR_API wr_weak *wr_weak_new(wr_thread *t, void *object);
+WR_API void *wr_weak_get(wr_thread *t, const wr_weak *weak);
+
+/* Returns `object`, just read from a table that a sweep hook maintains, and makes it safe to keep.
+ * Every such read goes through this call. */
+WR_API void *wr_weak_read(wr_thread *t, void *object);
+
+/* An ephemeron keeps `value` alive only while `key` is reachable by other means. After that both
+ * read as null. */
+WR_API wr_ephemeron *wr_ephemeron_new(wr_thread *t, void *key, void *value);
+WR_API void *wr_ephemeron_key(wr_thread *t, const wr_ephemeron *ephemeron);
+WR_API void *wr_ephemeron_value(wr_thread *t, const wr_ephemeron *ephemeron);
+
+/* Whether the key is `key`, which may be NULL. Unlike reading the key, this never prolongs it. */
+WR_API bool wr_ephemeron_has_key(wr_thread *t, const wr_ephemeron *ephemeron, const void *key);
+
+/* May allocate, and may make `object` reachable again. Under precise roots it must root its
+ * arguments before a safepoint, like any function. */
+typedef void wr_finalizer_fn(wr_thread *t, void *object, void *data);
+
+/* Queues `function` once `object` is unreachable. Objects that die together, cycles included, are
+ * queued together in no order. `data` is a root until then, so it should not lead to `object`.
+ * The result need only be kept in order to cancel. */
+WR_API wr_finalizer *wr_finalizer_new(wr_thread *t, void *object, wr_finalizer_fn *function,
+                                      void *data);
+
+/* Returns true if this kept the finalizer from running. */
+WR_API bool wr_finalizer_cancel(wr_thread *t, wr_finalizer *finalizer);
+
+/* Runs at most `most` queued finalizers on this thread, and returns how many. Finalizers run
+ * nowhere else. Safepoint. */
+WR_API size_t wr_run_finalizers(wr_thread *t, size_t most);
+
+WR_API bool wr_finalizers_pending(const wr_heap *heap);
+
+/* `notify` is called after a collection has queued finalizers: on any thread, outside the pause.
+ * It should only wake whoever runs them. Once this returns, the former one is not called again. */
+WR_API void wr_on_finalizers(wr_heap *heap, void (*notify)(void *data), void *data);
+
+WR_END_DECLS
+
+#endif
