@@ -1,0 +1,18 @@
+/* Sizes and time in tests. Does not need cmocka. */
+#ifndef SUPPORT_SCALE_H
+#define SUPPORT_SCALE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* `full` if WINDROW_TEST_FULL is set and not empty, otherwise `quick`. */
+size_t test_size(size_t quick, size_t full);
+
+/* The monotonic clock, and the CPU time of the whole process. */
+uint64_t test_now_ns(void);
+uint64_t test_cpu_ns(void);
+
+/* Sleeps for the whole time, signals or not. */
+void test_sleep_us(uint64_t microseconds);
+
+#endif
