@@ -12,16 +12,23 @@
 #define WINDROW_H
 
 #include "windrow/alloc.h"
+#include "windrow/array.h"
 #include "windrow/barrier.h"
 #include "windrow/base.h"
 #include "windrow/collect.h"
 #include "windrow/handles.h"
 #include "windrow/heap.h"
 #include "windrow/inspect.h"
+#include "windrow/locks.h"
+#include "windrow/map.h"
 #include "windrow/roots.h"
 #include "windrow/stats.h"
+#include "windrow/text.h"
 #include "windrow/thread.h"
 #include "windrow/type.h"
+#include "windrow/vector.h"
+#include "windrow/vector_macros.h"
 #include "windrow/weak.h"
+#include "windrow/weak_table.h"
 
 #endif
