@@ -69,6 +69,34 @@ WR_INLINE void wr_frame_unwind(wr_thread *t, wr_frame *frame) {
     t->frames = frame;
 }
 
+/* Shorthand for a frame that lasts to the end of the enclosing block, however that is left, short
+ * of longjmp. `variable` names an initialised pointer, or an array or struct of nothing else:
+ *
+ *     node *left = wr_alloc(t, &node_type);
+ *     WR_ROOT(t, left);
+ *
+ * The block ends on the thread where it began; a coroutine that migrates pops its own frames. */
+#define WR_ROOT(t, variable) WR_ROOT_(t, variable, &wr_pointer_type)
+
+/* The same for tagged words. */
+#define WR_ROOT_TAGGED(t, variable) WR_ROOT_(t, variable, &wr_tagged_type)
+
+/* The machinery behind those two, not for direct use. */
+typedef struct wr_block_frame {
+    wr_frame frame;
+    wr_thread *thread;
+} wr_block_frame;
+
+WR_INLINE void wr_block_frame_pop(wr_block_frame *block) {
+    wr_frame_pop(block->thread, &block->frame);
+}
+
+#define WR_ROOT_(t, variable, element)                                            \
+    wr_block_frame variable##_root_ __attribute__((cleanup(wr_block_frame_pop))); \
+    variable##_root_.thread = (t);                                                \
+    wr_frame_push(variable##_root_.thread, &variable##_root_.frame, &(variable),  \
+                  sizeof(__typeof__(variable)) / sizeof(wr_word), (element))
+
 /* A pin keeps an object alive and in place. Pins are counted. Pinning fails with WR_NO_MEMORY,
  * unpinning with WR_NOT_FOUND. */
 WR_API wr_status wr_pin(wr_thread *t, const void *object);
