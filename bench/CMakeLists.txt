@@ -70,6 +70,14 @@ if(TARGET windrow_single)
     SOURCES backend/on_windrow.c PROGRAMS ${native})
 endif()
 
+if(WINDROW_TESTS)
+  add_test(NAME bench.backends_agree_under_verify
+    COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/run.py movable interfaces --scale 0.01 --runs 1
+      --warmup 0 --build ${CMAKE_BINARY_DIR} --results ${CMAKE_CURRENT_BINARY_DIR}/test.json)
+  set_tests_properties(bench.backends_agree_under_verify PROPERTIES
+    ENVIRONMENT WINDROW_OPTIONS=verify FAIL_REGULAR_EXPRESSION "nothing measured")
+endif()
+
 file(GLOB extensions CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(extension IN LISTS extensions)
   get_filename_component(directory ${extension} DIRECTORY)

@@ -74,7 +74,7 @@ uint64_t workload(mutator *t, double scale) {
     }
     uint64_t random = 1;
     uint64_t checksum = 0;
-    for (size_t i = count; i < 30 * count; i++) {
+    for (size_t i = count; i < 16 * count; i++) {
         const size_t source = (i + random_below(&random, REACH)) % count;
         if (i % 16 == 0) {
             /* A retired vertex lives on until the last edge to it is dropped. */
