@@ -25,6 +25,9 @@ WR_API bool wr_collect_slice(wr_thread *t);
  * Returns true if more is waiting. For long computations and idle time. Safepoint. */
 WR_API bool wr_yield(wr_thread *t);
 
+/* The `slice` option: about how long a slice takes. */
+WR_API uint64_t wr_slice_ns(const wr_heap *heap);
+
 /* The stages of a major cycle, in order. */
 typedef enum wr_phase {
     WR_PHASE_IDLE,

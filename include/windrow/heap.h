@@ -23,6 +23,9 @@ WR_API void wr_heap_free(wr_heap *heap);
  * and `limit`. On failure nothing changes. */
 WR_API wr_status wr_configure(wr_heap *heap, const char *options);
 
+/* Whether the `virtual-clock` option, or WINDROW_VIRTUAL_CLOCK, is set. */
+WR_API bool wr_uses_virtual_clock(const wr_heap *heap);
+
 /* Says which tagged words are pointers: those where `(word & tag_mask) == pointer_tag`. Such a
  * word points at `word & address_mask`. Without a rule every tagged word is taken as an address.
  * Fails with WR_BAD_ARGUMENT once the heap has allocated.
@@ -32,6 +35,9 @@ WR_API wr_status wr_configure(wr_heap *heap, const char *options);
  *                                              (1ul << 48) - 1) */
 WR_API wr_status wr_set_tag_rule(wr_heap *heap, wr_word tag_mask, wr_word pointer_tag,
                                  wr_word address_mask);
+
+/* The address that a tagged word holds under that rule, or NULL if it is an immediate. */
+WR_API void *wr_untag(const wr_thread *t, wr_word word);
 
 /* Called on the allocating thread, with no lock held, before an allocation of `size` bytes gives
  * up. Return true after making room (dropping a cache, raising the limit) to have it try again. */

@@ -32,7 +32,7 @@ typedef void wr_trace_fn(void *object, wr_visitor *visitor);
  * wr_collect, wr_yield or wr_heap_free. It may not follow traced fields or take a wr_thread. */
 typedef void wr_destructor_fn(void *object);
 
-enum { WR_TYPE_IDS = 73 };
+enum { WR_TYPE_IDS = 74 };
 
 struct wr_type {
     uint32_t *ids; /* WR_TYPE_IDS run indices, filled in on first use */
@@ -96,6 +96,10 @@ WR_API const wr_type *wr_type_new(wr_heap *heap, const wr_type *description);
 /* The type of an array of `element`, for wr_alloc_tail; `flags` is 0 or WR_MOVABLE. Equal
  * arguments give the same type. Fails like wr_type_new. */
 WR_API const wr_type *wr_array_type(wr_heap *heap, const wr_type *element, unsigned flags);
+
+/* The same for an array that follows `tail_offset` bytes of plain data. */
+WR_API const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_offset,
+                                   unsigned flags);
 
 /* From a trace or root callback: reports the address of one pointer, or of one tagged word. The
  * collector rewrites it if the object moves. */

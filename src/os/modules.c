@@ -1,0 +1,150 @@
+/* ELF modules under glibc and musl.
+ *
+ * No interface gives another thread's thread-local variables, so this file reads the two structures
+ * that the ELF TLS ABI describes: the block beside the thread pointer, and the dynamic thread
+ * vector (DTV), which maps a module's number to its block. */
+#include "os/modules.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+#include <pthread.h>
+
+struct os_module {
+    const struct dl_phdr_info *info;
+};
+
+struct module_walk {
+    void (*each)(void *, const struct os_module *);
+    void (*once)(void *);
+    void *argument;
+};
+
+static int module_walk_step(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)size;
+    const struct module_walk *const walk = data;
+    if (walk->once) {
+        walk->once(walk->argument);
+        return 1;
+    }
+    walk->each(walk->argument, &(struct os_module){info});
+    return 0;
+}
+
+void os_each_module(void (*function)(void *, const struct os_module *), void *argument) {
+    dl_iterate_phdr(module_walk_step, &(struct module_walk){function, NULL, argument});
+}
+
+void os_with_modules_locked(void (*function)(void *), void *argument) {
+    dl_iterate_phdr(module_walk_step, &(struct module_walk){NULL, function, argument});
+}
+
+const char *os_module_name(const struct os_module *module) {
+    return module->info->dlpi_name ? module->info->dlpi_name : "";
+}
+
+static struct os_range module_range(const struct os_module *module, const ElfW(Phdr) * header) {
+    const uintptr_t low = module->info->dlpi_addr + header->p_vaddr;
+    return (struct os_range){low, low + header->p_memsz};
+}
+
+/* The range of the module's only header of this type, or an empty one. */
+static struct os_range module_find(const struct os_module *module, ElfW(Word) type) {
+    for (size_t i = 0; i < module->info->dlpi_phnum; i++) {
+        if (module->info->dlpi_phdr[i].p_type == type) {
+            return module_range(module, &module->info->dlpi_phdr[i]);
+        }
+    }
+    return (struct os_range){0, 0};
+}
+
+void os_module_data(const struct os_module *module, os_range_fn *function, void *argument) {
+    const struct os_range read_only = module_find(module, PT_GNU_RELRO);
+    for (size_t i = 0; i < module->info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *const header = &module->info->dlpi_phdr[i];
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) {
+            struct os_range range = module_range(module, header);
+            if (os_range_holds(read_only, range.low)) {
+                range.low = least(read_only.high, range.high);
+            }
+            function(argument, range);
+        }
+    }
+}
+
+bool os_module_has_tls(const struct os_module *module) {
+    return module->info->dlpi_tls_modid != 0;
+}
+
+static const any_word *tls_vector(const struct os_tls *tls) {
+#if defined(__x86_64__)
+    const ptrdiff_t index = 1;
+#elif defined(__GLIBC__)
+    const ptrdiff_t index = 0;
+#else
+    const ptrdiff_t index = -1;
+#endif
+    return (const any_word *)load_foreign((const any_word *)tls->thread_pointer + index);
+}
+
+#ifdef __GLIBC__
+/* The fixed block also holds modules that were loaded late with the initial-exec model, which the
+ * vector misses. A static program cannot look its size up, and has no such modules. */
+static struct os_range tls_fixed_block(uintptr_t thread_pointer) {
+    void (*static_info)(size_t *, size_t *) = NULL;
+    *(void **)&static_info = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
+    const uint32_t *const descriptor_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
+    if (!static_info || !descriptor_size) {
+        return (struct os_range){0, 0};
+    }
+    size_t size = 0;
+    size_t align = 0;
+    static_info(&size, &align);
+#if defined(__x86_64__)
+    const uintptr_t high = thread_pointer + *descriptor_size;
+    return (struct os_range){high - size, high};
+#else
+    return (struct os_range){thread_pointer - *descriptor_size, thread_pointer + size};
+#endif
+}
+
+/* An entry is the block's address, then what to free if it came from malloc. The entry before the
+ * first holds the vector's length. */
+static struct os_range tls_block(const struct os_tls *tls, size_t number, size_t size) {
+    const any_word *const vector = tls_vector(tls);
+    if (number > load_foreign(&vector[-2])) {
+        return (struct os_range){0, 0};
+    }
+    const uintptr_t block = load_foreign(&vector[2 * number]);
+    const uintptr_t allocation = load_foreign(&vector[2 * number + 1]);
+    if (block == 0 || block == UINTPTR_MAX || os_range_holds(tls->fixed, block)) {
+        return (struct os_range){0, 0};
+    }
+    /* The entry may be left from a smaller module, since unloaded, that had the same number. */
+    const uintptr_t end =
+        allocation ? allocation + malloc_usable_size((void *)allocation) : UINTPTR_MAX;
+    return (struct os_range){block, clamped(block + size, block, end)};
+}
+#else
+static struct os_range tls_fixed_block(uintptr_t thread_pointer) {
+    (void)thread_pointer;
+    return (struct os_range){0, 0};
+}
+
+/* musl fills in every thread's vector when it loads a module. The first entry is the length. */
+static struct os_range tls_block(const struct os_tls *tls, size_t number, size_t size) {
+    const any_word *const vector = tls_vector(tls);
+    const uintptr_t block = number <= vector[0] ? vector[number] : 0;
+    return (struct os_range){block, block ? block + size : 0};
+}
+#endif
+
+struct os_tls os_tls_of_thread(void) {
+    const uintptr_t thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    return (struct os_tls){thread_pointer, tls_fixed_block(thread_pointer)};
+}
+
+struct os_range os_module_tls(const struct os_module *module, const struct os_tls *tls) {
+    const struct os_range image = module_find(module, PT_TLS);
+    return tls_block(tls, module->info->dlpi_tls_modid, image.high - image.low);
+}

@@ -1,0 +1,76 @@
+/* Threads, locks and waiting. */
+#ifndef WINDROW_OS_THREAD_H
+#define WINDROW_OS_THREAD_H
+
+#include <pthread.h>
+
+#include "os/compiler.h"
+
+/* Nonzero while this thread is where a signal must not stop it: holding a lock, or half way
+ * through a change to the heap. Code in such a section never calls malloc, whose lock a stopped
+ * thread may hold. */
+INTERNAL THREAD_LOCAL unsigned critical_depth;
+
+static ALWAYS_INLINE void critical_enter(void) {
+    POKE(&critical_depth, critical_depth + 1);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static ALWAYS_INLINE void critical_leave(void) {
+    atomic_signal_fence(memory_order_seq_cst);
+    POKE(&critical_depth, critical_depth - 1);
+}
+
+/* Every lock, outermost first. Debug builds check the order. */
+enum lock_rank {
+    LOCK_HEAPS,      /* the list of heaps, for fork */
+    LOCK_HELPERS,    /* starting and ending helper threads */
+    LOCK_NOTIFIER,   /* the finalizer notification */
+    LOCK_WORLD,      /* the list of threads, and the right to stop them */
+    LOCK_SPACE,      /* segments, bins and root tables; held throughout a pause */
+    LOCK_ANNOUNCE,   /* shading a callback object before it changes */
+    LOCK_EPHEMERONS, /* a trace's waiting ephemerons */
+    LOCK_QUEUE,      /* one queue of segments */
+    LOCK_RECORDER,   /* statistics and events */
+    LOCK_ARENA,      /* metadata allocation */
+    LOCK_RANKS
+};
+
+struct lock {
+    pthread_mutex_t mutex;
+    enum lock_rank rank;
+    _Atomic unsigned waiters;
+};
+
+#define LOCK_INITIALIZER(rank) \
+    { PTHREAD_MUTEX_INITIALIZER, (rank), 0 }
+
+INTERNAL void lock_init(struct lock *lock, enum lock_rank rank);
+INTERNAL void lock_acquire(struct lock *lock);
+INTERNAL void lock_release(struct lock *lock);
+
+/* Releases the lock, and gives a waiter time to take it. For loops that would take it straight
+ * back. */
+INTERNAL void lock_release_fairly(struct lock *lock);
+
+/* Sleeps while `*word == value`, for at most `timeout` nanoseconds or NEVER. May return early. */
+INTERNAL void os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
+INTERNAL void os_wake_all(_Atomic uint32_t *word);
+
+/* One turn of a spin loop, and giving up the CPU. */
+INTERNAL void os_relax(void);
+INTERNAL void os_yield(void);
+
+/* The kernel's number for the calling thread. */
+INTERNAL int os_thread_id(void);
+
+/* Starts a thread that takes no signals. */
+INTERNAL bool os_spawn(pthread_t *thread, void *(*function)(void *), void *argument);
+
+INTERNAL void os_name_thread(const char *name);
+
+/* Calls `function`, then `cleanup`, which also runs if the thread is cancelled or jumps out. */
+INTERNAL void os_call_with_cleanup(void (*function)(void *), void (*cleanup)(void *),
+                                   void *argument);
+
+#endif

@@ -1,0 +1,191 @@
+/* Totals, the latest cycles, the distribution of pauses, and delivery of events. */
+#include "report/recorder.h"
+
+static const char *recorder_name(const char *const *names, size_t count, unsigned index) {
+    return index < count ? names[index] : "unknown";
+}
+
+const char *wr_cycle_kind_name(wr_cycle_kind kind) {
+    static const char *const names[] = {"minor", "major", "full"};
+    return recorder_name(names, COUNT_OF(names), kind);
+}
+
+const char *wr_cause_name(wr_cause cause) {
+    static const char *const names[] = {"allocation", "request", "policy",
+                                        "exhaustion", "idle",    "stress"};
+    return recorder_name(names, COUNT_OF(names), cause);
+}
+
+const char *wr_fallback_name(wr_fallback fallback) {
+    static const char *const names[] = {"none", "outrun", "exhausted", "requested"};
+    return recorder_name(names, COUNT_OF(names), fallback);
+}
+
+const char *wr_step_name(wr_step step) {
+    static const char *const names[] = {"stop", "roots", "mark", "weak", "sweep"};
+    return recorder_name(names, COUNT_OF(names), step);
+}
+
+void recorder_init(struct recorder *recorder, const struct gauges *gauges) {
+    lock_init(&recorder->lock, LOCK_RECORDER);
+    recorder->gauges = gauges;
+}
+
+void recorder_listen(struct recorder *recorder, wr_event_fn *listener, void *data) {
+    lock_acquire(&recorder->lock);
+    recorder->listener = listener;
+    recorder->listener_data = data;
+    lock_release(&recorder->lock);
+}
+
+/* Needs the lock. A pause fills in a cycle's figures without it, so until the cycle ends listeners
+ * see only what identifies it. */
+static void recorder_emit(const struct recorder *recorder, wr_event event) {
+    if (!recorder->listener) {
+        return;
+    }
+    const wr_cycle identity = {.id = event.cycle->id,
+                               .kind = event.cycle->kind,
+                               .cause = event.cycle->cause,
+                               .fallback = event.cycle->fallback,
+                               .start_ns = event.cycle->start_ns};
+    if (event.begin || event.span != WR_SPAN_COLLECTION) {
+        event.cycle = &identity;
+    }
+    const struct gauges *const gauges = recorder->gauges;
+    event.heap_bytes = PEEK(&gauges->heap_bytes);
+    event.used_bytes = PEEK(&gauges->old_bytes) + PEEK(&gauges->young_bytes);
+    event.live_bytes = PEEK(&gauges->live_bytes);
+    recorder->listener(&event, recorder->listener_data);
+}
+
+void recorder_begin_cycle(struct recorder *recorder, wr_cycle *cycle, wr_cycle_kind kind,
+                          wr_cause cause, uint64_t now) {
+    lock_acquire(&recorder->lock);
+    *cycle =
+        (wr_cycle){.id = ++recorder->cycles_begun, .kind = kind, .cause = cause, .start_ns = now};
+    recorder_emit(
+        recorder,
+        (wr_event){.span = WR_SPAN_COLLECTION, .begin = true, .time_ns = now, .cycle = cycle});
+    lock_release(&recorder->lock);
+}
+
+void recorder_end_cycle(struct recorder *recorder, wr_cycle *cycle, uint64_t now) {
+    lock_acquire(&recorder->lock);
+    wr_stats *const totals = &recorder->totals;
+    cycle->end_ns = now;
+    recorder->recent[totals->collections % WR_RECENT_CYCLES] = *cycle;
+    POKE(&totals->collections, totals->collections + 1);
+    totals->minor_collections += cycle->kind == WR_CYCLE_MINOR;
+    totals->major_collections += cycle->kind != WR_CYCLE_MINOR;
+    totals->fallbacks += cycle->fallback != WR_FALLBACK_NONE;
+    totals->objects_marked += cycle->objects_marked;
+    totals->bytes_marked += cycle->bytes_marked;
+    totals->objects_reclaimed += cycle->objects_reclaimed;
+    totals->bytes_reclaimed += cycle->bytes_reclaimed;
+    POKE(&totals->bytes_copied, totals->bytes_copied + cycle->bytes_copied);
+    recorder_emit(recorder, (wr_event){.span = WR_SPAN_COLLECTION, .time_ns = now, .cycle = cycle});
+    lock_release(&recorder->lock);
+}
+
+static size_t pause_bucket(uint64_t length) {
+    const unsigned shift = (unsigned)(59 - __builtin_clzl(length | 16));
+    return least((size_t)shift * 16 + (length >> shift), PAUSE_BUCKETS - 1);
+}
+
+/* The longest pause in a bucket. */
+static uint64_t pause_bucket_top(size_t bucket) {
+    const size_t shift = excess(bucket / 16, 1);
+    return ((bucket - shift * 16 + 1) << shift) - 1;
+}
+
+static void cycle_add_pause(wr_cycle *cycle, uint64_t length) {
+    cycle->pauses++;
+    cycle->pause_ns += length;
+    cycle->max_pause_ns = greatest(cycle->max_pause_ns, length);
+}
+
+struct span recorder_begin_span(struct recorder *recorder, wr_span kind, wr_step step,
+                                wr_cycle *cycle, uint64_t now) {
+    lock_acquire(&recorder->lock);
+    const struct span span = {kind, step, cycle, cycle->id, now};
+    recorder_emit(
+        recorder,
+        (wr_event){.span = kind, .begin = true, .step = step, .time_ns = now, .cycle = cycle});
+    lock_release(&recorder->lock);
+    return span;
+}
+
+void recorder_end_span(struct recorder *recorder, const struct span *span, uint64_t now) {
+    const uint64_t length = now - span->start;
+    lock_acquire(&recorder->lock);
+    wr_cycle outlived = {.id = span->cycle_id, .kind = WR_CYCLE_MAJOR};
+    wr_cycle *const cycle = span->cycle->id == span->cycle_id ? span->cycle : &outlived;
+    if (span->kind == WR_SPAN_PAUSE) {
+        cycle_add_pause(cycle, length);
+        recorder->totals.pauses++;
+        recorder->totals.pause_ns += length;
+        recorder->totals.max_pause_ns = greatest(recorder->totals.max_pause_ns, length);
+        recorder->pause_counts[pause_bucket(length)]++;
+    } else {
+        cycle->step_ns[span->step] += length;
+    }
+    recorder_emit(
+        recorder,
+        (wr_event){.span = span->kind, .step = span->step, .time_ns = now, .cycle = cycle});
+    lock_release(&recorder->lock);
+}
+
+void recorder_share_pause(struct recorder *recorder, wr_cycle *cycle, uint64_t length) {
+    lock_acquire(&recorder->lock);
+    cycle_add_pause(cycle, length);
+    lock_release(&recorder->lock);
+}
+
+void recorder_count_slice(struct recorder *recorder, wr_cycle *cycle, uint64_t length) {
+    lock_acquire(&recorder->lock);
+    cycle->slices++;
+    recorder->totals.slices++;
+    recorder->totals.slice_ns += length;
+    lock_release(&recorder->lock);
+}
+
+void recorder_set_fallback(struct recorder *recorder, wr_cycle *cycle, wr_fallback reason) {
+    lock_acquire(&recorder->lock);
+    cycle->fallback = reason;
+    lock_release(&recorder->lock);
+}
+
+wr_stats recorder_totals(struct recorder *recorder) {
+    lock_acquire(&recorder->lock);
+    const wr_stats totals = recorder->totals;
+    lock_release(&recorder->lock);
+    return totals;
+}
+
+size_t recorder_recent(struct recorder *recorder, wr_cycle *cycles, size_t most) {
+    lock_acquire(&recorder->lock);
+    const uint64_t finished = recorder->totals.collections;
+    const size_t count = least(least(most, finished), WR_RECENT_CYCLES);
+    for (size_t i = 0; i < count; i++) {
+        cycles[i] = recorder->recent[(finished - count + i) % WR_RECENT_CYCLES];
+    }
+    lock_release(&recorder->lock);
+    return count;
+}
+
+uint64_t recorder_pause_quantile(struct recorder *recorder, double fraction) {
+    lock_acquire(&recorder->lock);
+    const double wanted = fraction * (double)recorder->totals.pauses;
+    uint64_t length = recorder->totals.max_pause_ns;
+    uint64_t seen = 0;
+    for (size_t bucket = 0; bucket < PAUSE_BUCKETS - 1; bucket++) {
+        seen += recorder->pause_counts[bucket];
+        if (seen > 0 && (double)seen >= wanted) {
+            length = least(length, pause_bucket_top(bucket));
+            break;
+        }
+    }
+    lock_release(&recorder->lock);
+    return length;
+}
