@@ -1,0 +1,99 @@
+/* Making bins. A type's bin for large objects is made first, and owns the layout. */
+#include "heap/bin.h"
+
+#include "heap/space.h"
+#include "heap/type_ids.h"
+
+static enum scan bin_choose_scan(const struct bin *bin) {
+    if (bin->type->trace) {
+        return SCAN_CALLBACK;
+    }
+    if (bin->flags & TYPE_EPHEMERON) {
+        return SCAN_EPHEMERON;
+    }
+    const bool one_window = bin->size != 0 && bin->size <= (size_t)WORD_BITS * WORD_SIZE;
+    return one_window || !bin->traced ? SCAN_MASKS : SCAN_LAYOUT;
+}
+
+static void bin_describe(struct bin *bin, const wr_type *type, const struct layout *layout,
+                         size_t size) {
+    *bin = (struct bin){
+        .size = size,
+        .flags = type->flags,
+        .traced = layout->traced || type->trace || (type->flags & TYPE_EPHEMERON),
+        .needs_stop = type->trace && !(type->flags & WR_CONCURRENT_TRACE),
+        .type = type,
+        .layout = layout,
+    };
+    bin->scan = bin_choose_scan(bin);
+    if (size != 0) {
+        bin->window = layout_window(layout, 0, size / WORD_SIZE);
+        bin->reciprocal = (UINT64_C(1) << RECIPROCAL_SHIFT) / size + 1;
+        for (size_t granule = 0; granule < WORD_BITS; granule += size / GRANULE) {
+            bin->starts |= bit_mask(granule);
+        }
+    }
+}
+
+/* Tells the space what kind of objects it may now hold. */
+static void bin_enrol(struct space *space, struct bin *bin) {
+    bin->next = space->bins;
+    space->bins = bin;
+    POKE(&space->type_flags, space->type_flags | bin->flags);
+    POKE(&space->has_callbacks, space->has_callbacks || bin->type->trace);
+    POKE(&space->has_destructors, space->has_destructors || bin->type->destructor);
+    if ((bin->flags & TYPE_EPHEMERON) && bin->size != 0) {
+        space->ephemerons = bin;
+    }
+}
+
+static const struct layout *bin_new_layout(struct space *space, const wr_type *type) {
+    const char *const fault = type_fault(type);
+    if (fault) {
+        wr_panic("wr_alloc: type %s is not valid: %s", type->name, fault);
+    }
+    struct layout *const layout = arena_alloc(&space->arena, sizeof *layout);
+    if (layout && !layout_compile(layout, &space->arena, type)) {
+        arena_free(&space->arena, layout, sizeof *layout);
+        return NULL;
+    }
+    return layout;
+}
+
+/* `layout` is NULL if the type has none yet. */
+static struct bin *bin_find_or_make(struct space *space, const wr_type *type, size_t size_class,
+                                    size_t size, const struct layout *layout) {
+    const uint32_t id = type_id(type, size_class);
+    if (id == 0) {
+        return NULL;
+    }
+    struct bin **const table = arena_grow(&space->arena, space->bin_table, &space->bin_capacity,
+                                          (size_t)id + 1, sizeof(struct bin *));
+    if (table) {
+        space->bin_table = table;
+        if (table[id]) {
+            return table[id];
+        }
+        layout = layout ? layout : bin_new_layout(space, type);
+        table[id] = layout ? arena_alloc(&space->arena, sizeof(struct bin)) : NULL;
+    }
+    if (!table || !table[id]) {
+        wr_fail(WR_NO_MEMORY, "wr_alloc: no memory to describe type %s", type->name);
+        return NULL;
+    }
+    bin_describe(table[id], type, layout, size);
+    table[id]->id = id;
+    bin_enrol(space, table[id]);
+    return table[id];
+}
+
+struct bin *bin_for(struct space *space, const wr_type *type, size_t size_class, size_t size) {
+    const uint32_t id = PEEK(&type->ids[size_class]);
+    if (id < space->bin_capacity && space->bin_table[id]) {
+        return space->bin_table[id];
+    }
+    struct bin *const large = bin_find_or_make(space, type, CLASS_LARGE, 0, NULL);
+    return !large || size_class == CLASS_LARGE
+               ? large
+               : bin_find_or_make(space, type, size_class, size, large->layout);
+}

@@ -1,0 +1,58 @@
+/* A bin is one type at one slot size in one heap: how to scan its objects, and where there is room
+ * for more. Bins last as long as their heap, so a stale pointer to one is always safe to read. */
+#ifndef WINDROW_HEAP_BIN_H
+#define WINDROW_HEAP_BIN_H
+
+#include "heap/layout.h"
+
+struct space;
+
+/* Type flags for the library's own types. */
+enum {
+    TYPE_PUBLIC_FLAGS = 0xFF,
+    TYPE_WEAK = 0x100,      /* struct wr_weak */
+    TYPE_EPHEMERON = 0x200, /* struct wr_ephemeron */
+    TYPE_FINALIZER = 0x400, /* struct wr_finalizer */
+    TYPE_RECORDS = TYPE_WEAK | TYPE_EPHEMERON | TYPE_FINALIZER,
+    TYPE_PADDED = 0x800 /* no object fills its slot, so a pointer past its end is still inside */
+};
+
+enum scan {
+    SCAN_MASKS,    /* `window` covers the whole of a small slot, or nothing is traced */
+    SCAN_LAYOUT,   /* window by window */
+    SCAN_CALLBACK, /* the type's trace function */
+    SCAN_EPHEMERON
+};
+
+enum { RECIPROCAL_SHIFT = 40 };
+
+struct bin {
+    /* What the tracer reads: constant, and in one cache line. */
+    struct window window; /* the first 64 words of a slot */
+    uint64_t reciprocal;  /* of the size; turns a division into a multiplication */
+    size_t size;          /* of a slot; 0 in the bin for large objects */
+    enum scan scan;
+    unsigned flags;  /* the type's */
+    bool traced;     /* whether objects can hold references */
+    bool needs_stop; /* the callback may run only while the world is stopped */
+    const wr_type *type;
+    const struct layout *layout;
+
+    uint64_t starts; /* a bit for each slot in 64 granules, if one starts at the first */
+    uint32_t id;
+    struct bin *next;
+
+    /* Guarded by the space's lock. Segments are named by their first unit, and 0 is none. */
+    uint32_t open;    /* the segment that short runs are being cut from */
+    uint32_t partial; /* a list of swept segments with free slots */
+    size_t units;     /* in all of its segments */
+    size_t leaving;   /* of those, in segments that are being emptied and not yet replaced */
+    bool hashed;      /* whether an object of this bin has an identity hash on the side */
+};
+
+/* Finds or makes a bin, under the space's lock. Returns NULL, having called wr_fail, if memory or
+ * ids are short. */
+INTERNAL struct bin *bin_for(struct space *space, const wr_type *type, size_t size_class,
+                             size_t size);
+
+#endif

@@ -1,0 +1,69 @@
+/* Invariant: a word that is not zero has its bit set in the level above. Summaries are written
+ * first, so that this holds at every instant, and in a child forked at any instant. */
+#include "heap/remembered.h"
+
+enum { REMEMBERED_TOP = REMEMBERED_LEVELS - 1 };
+
+static void remembered_set(const struct space *space, size_t level, size_t granule) {
+    const size_t index = granule >> 6 * level;
+    uint64_t *const word = &space->remembered[level][index / WORD_BITS];
+    if (!(PEEK(word) & bit_mask(index))) {
+        __atomic_fetch_or(word, bit_mask(index), __ATOMIC_SEQ_CST);
+    }
+}
+
+void remembered_add(struct space *space, size_t offset) {
+    if (!bit_test(space->remembered[1], offset / BITMAP_WORD_SPAN)) {
+        for (size_t level = REMEMBERED_TOP; level > 0; level--) {
+            remembered_set(space, level, offset / GRANULE);
+        }
+    }
+    remembered_set(space, 0, offset / GRANULE);
+}
+
+/* The lowest word of level 1 that is not zero, or SIZE_MAX. Drops stale summaries on the way. */
+static size_t remembered_first_group(const struct space *space) {
+    const size_t end = (space->extent / GRANULE >> 6 * REMEMBERED_TOP) + 1;
+    size_t level = REMEMBERED_TOP;
+    size_t index = bits_find(space->remembered[level], 0, end, true);
+    while (level < REMEMBERED_TOP || index < end) {
+        const uint64_t below = space->remembered[level - 1][index];
+        if (below == 0) {
+            bit_assign(space->remembered[level], index, false);
+            level = REMEMBERED_TOP;
+            index = bits_find(space->remembered[level], 0, end, true);
+        } else if (level == 2) {
+            return index;
+        } else {
+            level--;
+            index = index * WORD_BITS + lowest_bit(below);
+        }
+    }
+    return SIZE_MAX;
+}
+
+size_t remembered_take(struct space *space, size_t *places, size_t room) {
+    size_t count = 0;
+    for (size_t group = 0;
+         count + WORD_BITS <= room && (group = remembered_first_group(space)) != SIZE_MAX;) {
+        uint64_t *const summary = &space->remembered[1][group];
+        for (; *summary && count + WORD_BITS <= room; *summary &= *summary - 1) {
+            const size_t word = group * WORD_BITS + lowest_bit(*summary);
+            for (uint64_t bits = space->remembered[0][word]; bits; bits &= bits - 1) {
+                places[count] = lowest_offset(word, bits);
+                __builtin_prefetch(space->base + places[count++]);
+            }
+            space->remembered[0][word] = 0;
+        }
+    }
+    return count;
+}
+
+void remembered_clear(struct space *space) {
+    for (size_t group = 0; (group = remembered_first_group(space)) != SIZE_MAX;) {
+        for (uint64_t summary = space->remembered[1][group]; summary; summary &= summary - 1) {
+            space->remembered[0][group * WORD_BITS + lowest_bit(summary)] = 0;
+        }
+        space->remembered[1][group] = 0;
+    }
+}

@@ -1,0 +1,66 @@
+/* Runs: rows of free slots, made ready for one thread to hand out with a bump of a cursor.
+ *
+ * A run's slots count as objects from the moment it is cut, so every pause begins by taking back
+ * what is left of each. A thread's first runs in a bin are short, and cut under the lock from a
+ * segment that threads share. They double with use until the thread takes a segment for itself,
+ * and then it goes from hole to hole with no lock. */
+#ifndef WINDROW_HEAP_RUN_H
+#define WINDROW_HEAP_RUN_H
+
+#include "heap/space.h"
+
+/* What wr_run is inside the library. */
+struct run {
+    char *cursor, *limit;
+    uint32_t segment;     /* the one that it was last cut from, or 0 if the run is not listed */
+    uint32_t spare;       /* bytes free beyond `limit` in that segment, if the run owns it */
+    uint32_t wanted;      /* bytes to ask for next */
+    uint32_t next_listed; /* the id of another run that has been cut since the last pause */
+};
+
+_Static_assert(sizeof(struct run) == sizeof(wr_run), "inline code indexes runs");
+
+/* One thread's runs. When the thread detaches they wait, as they are, for the next one. */
+struct allocator {
+    struct run *runs; /* indexed by id */
+    size_t capacity;
+    uint32_t listed;
+    bool in_use;
+    bool copying;  /* for the collector's copies: they are black, and need no zeroing */
+    bool overdraw; /* may pass the limit */
+    struct allocator *next;
+};
+
+/* Moves an empty run to the next hole in the segment that it owns. Needs no lock. */
+INTERNAL void run_advance(struct space *space, const struct allocator *allocator, struct run *run);
+
+static ALWAYS_INLINE void *run_take(struct run *run, size_t size) {
+    char *const object = run->cursor;
+    run->cursor = object + size;
+    return object;
+}
+
+/* The rest need the lock. */
+
+/* NULL if memory is short. */
+INTERNAL struct allocator *allocator_acquire(struct space *space);
+
+/* The run for an id, or NULL if the table cannot grow to hold it. */
+INTERNAL struct run *allocator_run(struct space *space, struct allocator *allocator, uint32_t id);
+
+/* Gives an empty run either slots, or a segment to advance into. False if the heap has no room. */
+INTERNAL bool run_refill(struct space *space, struct allocator *allocator, struct run *run,
+                         struct bin *bin);
+
+/* Bytes that count as allocated but have not been handed out. */
+INTERNAL size_t allocator_unused(const struct allocator *allocator);
+
+/* Takes back what is left of one allocator's runs, or everyone's. Their threads are stopped. */
+INTERNAL void allocator_retire(struct space *space, struct allocator *allocator);
+INTERNAL void allocators_retire_all(struct space *space);
+
+/* Makes reserved and zeroed units one large object. */
+INTERNAL void *large_publish(struct space *space, const struct allocator *allocator, size_t segment,
+                             size_t count, struct bin *bin);
+
+#endif

@@ -1,0 +1,249 @@
+/* The space: one reserved range of addresses, and the tables that describe it.
+ *
+ * The range is cut into 4 KiB units. A segment is a row of units holding slots of one bin, or one
+ * large object. Objects have no header; all that is known of one is found by arithmetic on its
+ * offset, which is its address minus `base`. Unit 0 is never used, so 0 can mean "no segment".
+ *
+ * Invariants of the bitmaps, which have a bit for each 16-byte granule:
+ *
+ *   - `occupied` is set at the start of every slot that is an object or lies in a thread's run.
+ *   - `young` is set over the whole of each slot handed out since the last minor collection.
+ *   - `white` is set at the start of each old object that the major cycle has not reached. Between
+ *     cycles that is every old object. No object is both young and white.
+ *   - In a segment that is not yet swept, a white object is dead.
+ *
+ * Without generations nothing is young, and objects are born white. */
+#ifndef WINDROW_HEAP_SPACE_H
+#define WINDROW_HEAP_SPACE_H
+
+#include "heap/bin.h"
+#include "heap/free_units.h"
+#include "report/recorder.h"
+#include "windrow/alloc.h"
+
+enum {
+    GRANULE = WR_GRANULE,
+    UNIT = 4096,
+    BITMAP_WORD_SPAN = GRANULE * WORD_BITS, /* bytes that one word of a bitmap describes */
+    SEGMENT_TARGET_UNITS = 8,               /* the usual size of a segment of small objects */
+    SEGMENT_SLOTS_MAX = SEGMENT_TARGET_UNITS * UNIT / GRANULE,
+    REMEMBERED_LEVELS = 4
+};
+
+/* The two traces. Each has its own condemned bitmap, pending bitmap and queues. */
+enum generation { MINOR, MAJOR, GENERATIONS };
+
+/* Indexed by a segment's first unit. */
+struct segment {
+    uint32_t next; /* on one list: its bin's partial, or the space's young, doomed or quarantined */
+    uint32_t units;
+    uint16_t free;   /* slots not yet given to a run, from `cursor` on */
+    uint16_t cursor; /* in granules */
+    bool stamp;      /* equals the space's once the segment is swept */
+    bool zeroed;     /* its free slots have never been written */
+    bool doomed;     /* it waits for destructors, and takes no new objects */
+    bool evacuating; /* its movable objects are to be copied out */
+
+    /* For the traces. */
+    uint32_t next_queued[GENERATIONS];
+    _Atomic bool queued[GENERATIONS];
+    _Atomic uint32_t chunks_left; /* of a large object being scanned */
+};
+
+/* A word is a pointer if `(word & mask) == tag`, and then points at `word & address`. */
+struct tag_rule {
+    wr_word mask, tag, address;
+};
+
+struct space {
+    /* Constant once the first object exists. */
+    char *base;
+    size_t span; /* bytes reserved */
+    uint64_t *units;
+    struct segment *segments;
+    uint64_t *occupied, *young, *white;
+    uint64_t *pending[GENERATIONS];          /* reached, and waiting for a tracer */
+    uint64_t *remembered[REMEMBERED_LEVELS]; /* see remembered.h */
+    uint64_t *forwarded;                     /* copied; its first word is the copy's offset */
+    uint64_t *awaited;                       /* the key of a waiting ephemeron */
+    uint64_t *doomed;                        /* dead, and its destructor has not run */
+    uint32_t *hashes;                        /* for each granule: a movable object's hash, or 0 */
+    void *waiting[GENERATIONS];              /* a bitmap's worth of bytes; see ephemerons.h */
+    struct tag_rule tags;
+    size_t displacement_max; /* how far into an object a word in the heap may point, and count */
+    bool generational;
+    bool poisoning; /* freed slots are overwritten */
+    bool stressed;  /* each run is one slot, and emptied segments rest before they are reused */
+    size_t mapping_size;
+    void *mapping;
+
+    /* Changed under the lock, and read anywhere with PEEK. */
+    size_t extent;       /* no unit from here on has ever been used */
+    unsigned type_flags; /* of every type that has a bin */
+    bool has_callbacks, has_destructors;
+
+    _Alignas(64) struct lock lock;
+    struct gauges gauges; /* also readable with PEEK */
+    uint64_t young_objects, old_objects;
+    uint64_t retired_bytes; /* allocated before the last collection */
+    size_t limit;           /* on gauges.heap_bytes */
+
+    struct free_units free;
+    uint64_t *dirty; /* a bit for each free unit that may be resident and not zero */
+    size_t dirty_units;
+    size_t release_cursor;
+
+    struct bin *bins, **bin_table, *ephemerons;
+    size_t bin_capacity;
+    struct allocator *allocators;
+
+    uint32_t young_segments, doomed_segments, quarantined_segments;
+    size_t doomed_bytes; /* in that list */
+    bool stamp;
+    bool thorough;                  /* this sweep offers every free slot, however few */
+    size_t sweep_cursor, sweep_end; /* in units */
+
+    struct arena arena;
+};
+
+/* Reserves `span` bytes, or as many as can be had. False if that is next to nothing. */
+INTERNAL bool space_init(struct space *space, size_t span);
+INTERNAL void space_destroy(struct space *space);
+
+/* The address space that a given span needs, tables included. */
+INTERNAL size_t space_mapping_size(size_t span);
+
+/* Under the lock. Takes the lowest `count` free units that start on a multiple of `align` bytes,
+ * and says whether they are all zeros. Returns 0 if there are none; the limit is not consulted. */
+INTERNAL size_t space_take_units(struct space *space, size_t count, size_t align, bool *zeroed);
+INTERNAL void space_give_units(struct space *space, size_t first, size_t count);
+
+/* Under the lock. Returns a few free pages to the kernel, highest first, while over `keep` bytes of
+ * them are resident. True if there may be more to return. */
+INTERNAL bool space_release_some(struct space *space, size_t keep);
+
+/* What the kernel says is in memory. */
+INTERNAL size_t space_resident_objects(const struct space *space);
+INTERNAL size_t space_resident_metadata(const struct space *space);
+
+/* An entry of the unit table is 0 for a free unit. Otherwise it has three fields:
+ *
+ *     in a segment of slots:     bin, units back to the first, length in units
+ *     first of a large object:   bin, 0, 0
+ *     rest of a large object:    first unit, 1, 0
+ *
+ * One load therefore takes the tracer from an address to a slot's start and its layout. */
+static ALWAYS_INLINE uint64_t unit_entry(uintptr_t subject, size_t back, size_t length) {
+    return subject << 16 | back << 8 | length;
+}
+
+static ALWAYS_INLINE struct bin *unit_bin(uint64_t entry) {
+    return (struct bin *)(uintptr_t)(entry >> 16);
+}
+
+static ALWAYS_INLINE size_t unit_back(uint64_t entry) {
+    return entry >> 8 & 0xFF;
+}
+
+static ALWAYS_INLINE size_t unit_length(uint64_t entry) {
+    return entry & 0xFF;
+}
+
+static ALWAYS_INLINE uint64_t space_unit(const struct space *space, size_t unit) {
+    /* Acquire: pairs with the release in segment_format, so that the bin is readable. */
+    return __atomic_load_n(&space->units[unit], __ATOMIC_ACQUIRE);
+}
+
+static ALWAYS_INLINE struct bin *segment_bin(const struct space *space, size_t segment) {
+    return unit_bin(space_unit(space, segment));
+}
+
+/* Where an offset falls. Whether an object is there is for the bitmaps to say. */
+struct slot {
+    struct bin *bin;
+    size_t segment;
+    size_t start;
+};
+
+static ALWAYS_INLINE size_t bin_slot_index(const struct bin *bin, size_t offset_in_segment) {
+    return offset_in_segment * bin->reciprocal >> RECIPROCAL_SHIFT;
+}
+
+/* False for a free unit, and for any offset outside the space. Needs no lock: an answer that is
+ * out of date names a slot that is not white, unless the slot has been there all along. */
+static ALWAYS_INLINE bool space_locate(const struct space *space, size_t offset,
+                                       struct slot *slot) {
+    if (offset >= PEEK(&space->extent)) {
+        return false;
+    }
+    const uint64_t entry = space_unit(space, offset / UNIT);
+    if (WR_LIKELY(unit_length(entry) != 0)) {
+        slot->bin = unit_bin(entry);
+        slot->segment = offset / UNIT - unit_back(entry);
+        const size_t low = slot->segment * UNIT;
+        slot->start = low + bin_slot_index(slot->bin, offset - low) * slot->bin->size;
+        return true;
+    }
+    slot->segment = unit_back(entry) ? entry >> 16 : offset / UNIT;
+    const uint64_t head = unit_back(entry) ? space_unit(space, slot->segment) : entry;
+    slot->bin = unit_bin(head);
+    slot->start = slot->segment * UNIT;
+    return head != 0 && unit_back(head) == 0 && unit_length(head) == 0;
+}
+
+static ALWAYS_INLINE size_t slot_size(const struct space *space, const struct slot *slot) {
+    return slot->bin->size ? slot->bin->size : (size_t)space->segments[slot->segment].units * UNIT;
+}
+
+static ALWAYS_INLINE size_t space_offset(const struct space *space, const volatile void *address) {
+    return (uintptr_t)address - (uintptr_t)space->base;
+}
+
+/* The offset that a traced word refers to; beyond any extent if it is not a pointer. */
+static ALWAYS_INLINE size_t word_offset(const char *base, const struct tag_rule *rule, wr_word word,
+                                        bool tagged) {
+    if (tagged) {
+        word = (word & rule->mask) == rule->tag ? word & rule->address : 0;
+    }
+    return word - (uintptr_t)base;
+}
+
+static ALWAYS_INLINE size_t space_decode(const struct space *space, wr_word word, bool tagged) {
+    return word_offset(space->base, &space->tags, word, tagged);
+}
+
+/* One bit of a bitmap, by offset. */
+static ALWAYS_INLINE bool granule_test(const uint64_t *map, size_t offset) {
+    return bit_test(map, offset / GRANULE);
+}
+
+static ALWAYS_INLINE void granule_assign(uint64_t *map, size_t offset, bool value) {
+    bit_assign(map, offset / GRANULE, value);
+}
+
+static ALWAYS_INLINE bool space_is_young(const struct space *space, size_t offset) {
+    return offset < space->span && granule_test(space->young, offset);
+}
+
+/* Whether objects may move. A conservative word could not be rewritten. */
+static inline bool space_can_move(const struct space *space) {
+    return (PEEK(&space->type_flags) & (WR_MOVABLE | WR_CONSERVATIVE)) == WR_MOVABLE;
+}
+
+/* The words of a bitmap that describe a segment's object starts. */
+struct word_range {
+    size_t from, to;
+};
+
+static ALWAYS_INLINE struct word_range segment_words(const struct space *space, size_t segment) {
+    const size_t from = segment * (UNIT / BITMAP_WORD_SPAN);
+    const size_t length = unit_length(space_unit(space, segment));
+    return (struct word_range){from, from + (length ? length * (UNIT / BITMAP_WORD_SPAN) : 1)};
+}
+
+/* The offset that the lowest set bit of `bits`, word `word` of a bitmap, stands for. */
+static ALWAYS_INLINE size_t lowest_offset(size_t word, uint64_t bits) {
+    return word * BITMAP_WORD_SPAN + lowest_bit(bits) * GRANULE;
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* Finding references, in plain form. The tracer has its own inner loops for layouts. */
+#include "heap/visit.h"
+
+void wr_visit(wr_visitor *visitor, void *pointer_address) {
+    visit_exact(visitor, pointer_address, false);
+}
+
+void wr_visit_tagged(wr_visitor *visitor, void *word_address) {
+    visit_exact(visitor, word_address, true);
+}
+
+void visit_pin(wr_visitor *visitor, size_t offset, const any_word *word) {
+    struct slot slot;
+    if (visitor->pin && space_locate(visitor->space, offset, &slot) &&
+        granule_test(visitor->space->occupied, slot.start)) {
+        visitor->pin(visitor, &slot, word);
+    }
+}
+
+void visit_ambiguous_offset(wr_visitor *visitor, size_t offset, const any_word *word) {
+    visit_pin(visitor, offset, word);
+    struct slot before;
+    if (offset % GRANULE == 0 && space_locate(visitor->space, offset - 1, &before) &&
+        before.start + slot_size(visitor->space, &before) == offset &&
+        !(before.bin->flags & TYPE_PADDED)) {
+        visit_pin(visitor, before.start, word);
+    }
+}
+
+void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
+    if (!visitor->pin) {
+        return;
+    }
+    const uintptr_t base = (uintptr_t)visitor->space->base;
+    const size_t extent = PEEK(&visitor->space->extent);
+    const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
+    for (const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE); word < end;
+         word++) {
+        const size_t offset = load_foreign(word) - base;
+        if (WR_UNLIKELY(offset <= extent)) {
+            visit_ambiguous_offset(visitor, offset, word);
+        }
+    }
+}
+
+static void visit_fields(wr_visitor *visitor, char *value, const wr_type *type) {
+    for (size_t i = 0; i < type->field_count; i++) {
+        const wr_field *const field = &type->fields[i];
+        for (size_t at = 0; at < field->size; at += WORD_SIZE) {
+            visitor->exact(visitor, (any_word *)(value + field->offset + at), field->tagged);
+        }
+    }
+}
+
+void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type) {
+    if (type->flags & WR_CONSERVATIVE) {
+        const uintptr_t low = (uintptr_t)values;
+        visit_ambiguous(visitor,
+                        (struct os_range){low, low + count * greatest(type->size, WORD_SIZE)});
+        return;
+    }
+    for (size_t i = 0; visitor->exact && i < count; i++) {
+        char *const value = (char *)values + i * type->size;
+        if (type->trace) {
+            type->trace(value, visitor);
+        } else {
+            visit_fields(visitor, value, type);
+        }
+    }
+}
+
+static void visit_conservative_word(wr_visitor *visitor, const any_word *word) {
+    const size_t offset = space_decode(visitor->space, load_foreign(word), false);
+    struct slot slot;
+    if (space_locate(visitor->space, offset, &slot) &&
+        round_down(offset - slot.start, GRANULE) <= visitor->space->displacement_max) {
+        visit_pin(visitor, offset, word);
+    }
+}
+
+/* `count` words from word `first` of an object that has a layout. */
+static void visit_words(wr_visitor *visitor, const struct slot *slot, size_t first, size_t count) {
+    any_word *const words = (any_word *)(visitor->space->base + slot->start);
+    for (const size_t end = first + count; first < end; first += WORD_BITS) {
+        const struct window window = layout_window(slot->bin->layout, first, end - first);
+        for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
+            any_word *const word = &words[first + lowest_bit(bits)];
+            if (slot->bin->flags & WR_CONSERVATIVE) {
+                visit_conservative_word(visitor, word);
+            } else {
+                visit_exact(visitor, word, window.tagged >> lowest_bit(bits) & 1);
+            }
+        }
+    }
+}
+
+void visit_object(wr_visitor *visitor, const struct slot *slot) {
+    if (slot->bin->scan == SCAN_CALLBACK) {
+        slot->bin->type->trace(visitor->space->base + slot->start, visitor);
+    } else if (slot->bin->layout->traced) {
+        visit_words(visitor, slot, 0, slot_size(visitor->space, slot) / WORD_SIZE);
+    }
+}
+
+void visit_remembered(wr_visitor *visitor, size_t place) {
+    struct slot slot;
+    if (!space_locate(visitor->space, place, &slot)) {
+        return;
+    }
+    if (slot.bin->scan == SCAN_CALLBACK) {
+        visit_object(visitor, &slot);
+    } else {
+        visit_words(visitor, &slot, (place - slot.start) / WORD_SIZE, GRANULE / WORD_SIZE);
+    }
+}

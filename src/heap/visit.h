@@ -1,0 +1,57 @@
+/* Visitors: the one way that roots and objects report their references, whether to a tracer, the
+ * evacuator, the verifier or an inspector. */
+#ifndef WINDROW_HEAP_VISIT_H
+#define WINDROW_HEAP_VISIT_H
+
+#include "heap/space.h"
+#include "os/stack.h"
+
+/* Either function may be NULL, and references of that kind are then not looked for. */
+struct wr_visitor {
+    struct space *space;
+
+    /* A word known to be a reference. The visitor may rewrite it. */
+    void (*exact)(wr_visitor *visitor, any_word *word, bool tagged);
+
+    /* An occupied slot that something may refer to, by a word that cannot be rewritten. `word` is
+     * where that is, or NULL. */
+    void (*pin)(wr_visitor *visitor, const struct slot *slot, const any_word *word);
+
+    /* While roots are visited, what kind they are, and the id of their thread or 0. */
+    const char *root_kind;
+    int root_thread;
+};
+
+static inline void visit_exact(wr_visitor *visitor, void *word, bool tagged) {
+    if (visitor->exact) {
+        visitor->exact(visitor, word, tagged);
+    }
+}
+
+/* Pins the object that holds `offset`, if there is one. */
+INTERNAL void visit_pin(wr_visitor *visitor, size_t offset, const any_word *word);
+
+/* Takes a root that points at `offset` to mean the object there, or the one that ends there. */
+INTERNAL void visit_ambiguous_offset(wr_visitor *visitor, size_t offset, const any_word *word);
+
+/* Treats every aligned word in the range as such a root. */
+INTERNAL void visit_ambiguous(wr_visitor *visitor, struct os_range range);
+
+/* `count` values outside the heap, each laid out as `type`. */
+INTERNAL void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type);
+
+/* The strong references in an object. An ephemeron has none. */
+INTERNAL void visit_object(wr_visitor *visitor, const struct slot *slot);
+
+/* Those of them that a remembered place stands for. */
+INTERNAL void visit_remembered(wr_visitor *visitor, size_t place);
+
+/* A segment's objects in one word of the bitmaps, without the young ones, which threads may still
+ * be filling in. */
+static inline uint64_t segment_old_objects(const struct space *space, size_t word) {
+    /* Acquire: pairs with the release in run_mark_starts. */
+    const uint64_t occupied = __atomic_load_n(&space->occupied[word], __ATOMIC_ACQUIRE);
+    return occupied & ~PEEK(&space->young[word]);
+}
+
+#endif

@@ -1,0 +1,239 @@
+/* Copying and forwarding. */
+#include "trace/evacuator.h"
+
+#include <string.h>
+
+#include "heap/poison.h"
+#include "heap/segment.h"
+#include "heap/sweep.h"
+
+/* The first two words of an object that has been copied. */
+struct __attribute__((may_alias)) forwarding {
+    size_t copy, next;
+};
+
+static struct forwarding *forwarding_at(const struct space *space, size_t start) {
+    return (struct forwarding *)(space->base + start);
+}
+
+static ALWAYS_INLINE void evacuator_count(struct evacuator *evacuator, const struct bin *bin,
+                                          size_t size) {
+    evacuator->objects++;
+    evacuator->bytes += size;
+    evacuator->work += bin->traced ? size : GRANULE;
+}
+
+/* An object with nothing to scan is still queued if ephemerons may be waiting for it. */
+static ALWAYS_INLINE bool evacuator_must_queue(const struct evacuator *evacuator,
+                                               const struct bin *bin) {
+    return bin->traced || evacuator->trace->ephemerons.count != 0;
+}
+
+static void evacuator_keep(struct evacuator *evacuator, const struct slot *slot) {
+    struct trace *const trace = evacuator->trace;
+    granule_assign(trace->condemned, slot->start, false);
+    evacuator_count(evacuator, slot->bin, slot_size(trace->space, slot));
+    if (!evacuator_must_queue(evacuator, slot->bin)) {
+        return;
+    }
+    if (evacuator->top < evacuator->stack + TRACER_STACK) {
+        *evacuator->top++ = slot->start;
+    } else {
+        trace_post(trace, slot, 0);
+    }
+}
+
+static NOINLINE void *evacuator_allocate_slow(const struct evacuator *evacuator, struct bin *bin,
+                                              size_t size) {
+    struct space *const space = evacuator->trace->space;
+    struct allocator *const allocator = evacuator->allocator;
+    if (bin->size == 0) {
+        bool zeroed = false;
+        const size_t segment =
+            segment_reserve(space, size / UNIT, bin->type->align,
+                            allocator->overdraw ? SIZE_MAX : space->limit, &zeroed);
+        if (segment == 0) {
+            return NULL;
+        }
+        poison_lift(space, segment * UNIT, size);
+        return large_publish(space, allocator, segment, size / UNIT, bin);
+    }
+    struct run *const run = allocator_run(space, allocator, bin->id);
+    if (!run || (run->spare == 0 && !run_refill(space, allocator, run, bin))) {
+        return NULL;
+    }
+    run_advance(space, allocator, run);
+    return run_take(run, size);
+}
+
+/* Returns the offset of the copy, or 0 if there is no room for one. */
+static ALWAYS_INLINE size_t evacuator_copy(struct evacuator *evacuator, const struct slot *slot) {
+    const struct space *const space = evacuator->trace->space;
+    const struct allocator *const allocator = evacuator->allocator;
+    const size_t size = slot_size(space, slot);
+    const size_t id = slot->bin->id;
+    char *const copy =
+        id < allocator->capacity && allocator->runs[id].cursor != allocator->runs[id].limit
+            ? run_take(&allocator->runs[id], size)
+            : evacuator_allocate_slow(evacuator, slot->bin, size);
+    if (!copy) {
+        return 0;
+    }
+    const char *const original = space->base + slot->start;
+    for (size_t at = 0; at < size; at += GRANULE) {
+        memcpy(copy + at, original + at, GRANULE);
+    }
+    const size_t offset = space_offset(space, copy);
+    if (WR_UNLIKELY(slot->bin->hashed) && space->hashes[slot->start / GRANULE] != 0) {
+        space->hashes[offset / GRANULE] = space->hashes[slot->start / GRANULE];
+        space->hashes[slot->start / GRANULE] = 0;
+    }
+    granule_assign(space->forwarded, slot->start, true);
+    *forwarding_at(space, slot->start) = (struct forwarding){offset, 0};
+    if (evacuator_must_queue(evacuator, slot->bin)) {
+        *(evacuator->first ? &forwarding_at(space, evacuator->last)->next : &evacuator->first) =
+            slot->start;
+        evacuator->last = slot->start;
+    }
+    evacuator_count(evacuator, slot->bin, size);
+    evacuator->bytes_copied += size;
+    return offset;
+}
+
+/* Adding the distance moved keeps a reference's tag, and its offset within the object. */
+static ALWAYS_INLINE void evacuator_update(struct evacuator *evacuator, any_word *word,
+                                           bool tagged) {
+    const struct trace *const trace = evacuator->trace;
+    const struct space *const space = trace->space;
+    const wr_word reference = load_foreign(word);
+    struct slot slot;
+    if (!trace_condemns(trace, space_decode(space, reference, tagged), &slot)) {
+        return;
+    }
+    size_t copy = 0;
+    if (space->segments[slot.segment].evacuating) {
+        copy = granule_test(space->forwarded, slot.start) ? forwarding_at(space, slot.start)->copy
+                                                          : evacuator_copy(evacuator, &slot);
+    }
+    if (copy != 0) {
+        POKE(word, reference + copy - slot.start); /* a major's tracer may be reading it */
+    } else {
+        evacuator_keep(evacuator, &slot);
+    }
+}
+
+static void evacuator_exact(wr_visitor *visitor, any_word *word, bool tagged) {
+    evacuator_update(CONTAINER_OF(visitor, struct evacuator, visitor), word, tagged);
+}
+
+static void evacuator_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
+    (void)word;
+    struct evacuator *const evacuator = CONTAINER_OF(visitor, struct evacuator, pinner);
+    if (granule_test(evacuator->trace->condemned, slot->start)) {
+        struct segment *const segment = &visitor->space->segments[slot->segment];
+        if (evacuator->pin_segments && segment->evacuating) {
+            segment->evacuating = false;
+            slot->bin->leaving = excess(slot->bin->leaving, segment->units);
+        }
+        evacuator_keep(evacuator, slot);
+    }
+}
+
+void evacuator_begin(struct evacuator *evacuator, struct trace *trace, struct allocator *allocator,
+                     struct tracer *tracer) {
+    struct space *const space = trace->space;
+    allocator->overdraw = trace->generation == MAJOR;
+    *evacuator = (struct evacuator){
+        .pinner = {.space = space, .pin = evacuator_pin},
+        .visitor = {.space = space, .exact = evacuator_exact},
+        .trace = trace,
+        .allocator = allocator,
+        .pin_segments = allocator->overdraw && space->gauges.heap_bytes > space->limit / 2,
+        .stack = tracer->stack,
+        .top = tracer->stack,
+    };
+}
+
+/* Scans the object now at `start`, which was at `original` when the trace began. */
+static ALWAYS_INLINE void evacuator_scan(struct evacuator *evacuator, size_t original,
+                                         size_t start) {
+    struct trace *const trace = evacuator->trace;
+    struct slot slot;
+    if (!space_locate(trace->space, start, &slot)) {
+        return;
+    }
+    if (WR_UNLIKELY(trace->ephemerons.count != 0) &&
+        granule_test(trace->space->awaited, original)) {
+        ephemerons_wake(trace, original, &evacuator->visitor);
+    }
+    any_word *const object = (any_word *)(trace->space->base + start);
+    if (slot.bin->scan == SCAN_MASKS) {
+        const struct window window = slot.bin->window;
+        for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
+            evacuator_update(evacuator, &object[lowest_bit(bits)], window.tagged & bits & -bits);
+        }
+    } else if (slot.bin->scan == SCAN_EPHEMERON) {
+        ephemeron_scan(trace, (struct wr_ephemeron *)object, &evacuator->visitor);
+    } else {
+        visit_object(&evacuator->visitor, &slot);
+    }
+}
+
+void evacuator_drain(struct evacuator *evacuator) {
+    struct trace *const trace = evacuator->trace;
+    for (;;) {
+        size_t original = evacuator->first;
+        size_t start = 0;
+        if (original != 0) {
+            start = forwarding_at(trace->space, original)->copy;
+            evacuator->first = forwarding_at(trace->space, original)->next;
+        } else if (evacuator->top != evacuator->stack) {
+            original = start = *--evacuator->top;
+        } else {
+            const size_t segment = trace_dequeue(trace, 0);
+            if (segment == 0) {
+                break;
+            }
+            evacuator->top = trace_take_pending(trace, segment, evacuator->top);
+            continue;
+        }
+        evacuator_scan(evacuator, original, start);
+    }
+    /* Weak processing walks the bitmaps, which must not show slots that hold no copy. */
+    allocator_retire(trace->space, evacuator->allocator);
+    trace->objects += evacuator->objects;
+    trace->bytes += evacuator->bytes;
+    trace->work += evacuator->work;
+    evacuator->objects = evacuator->bytes = evacuator->work = 0;
+}
+
+/* Copying a large object gains nothing, except to expose a missing root. */
+static bool evacuation_suits(const struct space *space, const struct bin *bin) {
+    return (bin->flags & WR_MOVABLE) && (bin->size != 0 || space->stressed);
+}
+
+void evacuation_choose_young(struct space *space) {
+    for (size_t segment = space->young_segments; segment != 0;
+         segment = space->segments[segment].next) {
+        space->segments[segment].evacuating = evacuation_suits(space, segment_bin(space, segment));
+    }
+}
+
+static bool evacuation_pays(const struct space *space, size_t segment) {
+    const size_t slots = segment_slots(space, segment);
+    return segment_objects(space, segment) * 8 <= slots * 7;
+}
+
+bool evacuation_choose_old(struct space *space, bool sparse_only) {
+    sweep_close_bins(space);
+    bool any = false;
+    size_t cursor = 1;
+    for (size_t segment = 0; (segment = segment_next(space, &cursor, space->extent / UNIT)) != 0;) {
+        struct bin *const bin = segment_bin(space, segment);
+        if (evacuation_suits(space, bin) && (!sparse_only || evacuation_pays(space, segment))) {
+            space->segments[segment].evacuating = any = true;
+            bin->leaving += space->segments[segment].units;
+        }
+    }
+    return any;
+}

@@ -1,0 +1,204 @@
+/* The segment queues of a trace, and the count of who is inside it. */
+#include "trace/trace.h"
+
+/* The fields of trace->state. */
+#define STATE_TRACER UINT64_C(1)
+#define STATE_TRACERS UINT64_C(0xFFFFFF)
+#define STATE_ALONE (UINT64_C(1) << 24)
+#define STATE_CLOSED (UINT64_C(1) << 25)
+#define STATE_QUEUED (UINT64_C(1) << 32)
+
+/* How many entries are made shared after one tracer has been turned away. */
+enum { CROWDED_ENTRIES = 8 };
+
+static void shader_exact(wr_visitor *visitor, any_word *word, bool tagged) {
+    trace_shade(CONTAINER_OF(visitor, struct trace, shader),
+                space_decode(visitor->space, load_foreign(word), tagged));
+}
+
+static void shader_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
+    (void)word;
+    trace_shade(CONTAINER_OF(visitor, struct trace, shader), slot->start);
+}
+
+void trace_init(struct trace *trace, struct space *space, enum generation generation,
+                void (*rally)(struct trace *)) {
+    trace->space = space;
+    trace->generation = generation;
+    trace->condemned = generation == MINOR ? space->young : space->white;
+    trace->pending = space->pending[generation];
+    trace->shader = (wr_visitor){.space = space, .exact = shader_exact, .pin = shader_pin};
+    trace->rally = rally;
+    trace->state = STATE_CLOSED;
+    ephemerons_init(&trace->ephemerons, space->waiting[generation]);
+    for (size_t i = 0; i < TRACE_QUEUES; i++) {
+        lock_init(&trace->queues[i].lock, LOCK_QUEUE);
+    }
+    lock_init(&trace->held.lock, LOCK_QUEUE);
+}
+
+void trace_begin(struct trace *trace) {
+    trace->objects = 0;
+    trace->bytes = 0;
+    trace->work = 0;
+    trace->helper_work = 0;
+    trace->crowded = 0;
+    trace->hungry = false;
+    POKE(&trace->stopped, true);
+    ephemerons_begin(&trace->ephemerons, trace->space);
+}
+
+/* Appends a chain of `count` segments. Needs the queue's lock. */
+static void queue_append(struct trace *trace, struct segment_queue *queue, uint32_t head,
+                         uint32_t tail, uint32_t count) {
+    if (queue->count == 0) {
+        queue->head = head;
+    } else {
+        trace->space->segments[queue->tail].next_queued[trace->generation] = head;
+    }
+    queue->tail = tail;
+    POKE(&queue->count, queue->count + count);
+    if (queue != &trace->held) {
+        trace->state += count * STATE_QUEUED;
+    }
+}
+
+void trace_open(struct trace *trace, bool stopped) {
+    struct segment_queue *const held = &trace->held;
+    POKE(&trace->stopped, stopped);
+    if (stopped && held->count > 0) {
+        lock_acquire(&trace->queues[0].lock);
+        queue_append(trace, &trace->queues[0], held->head, held->tail, held->count);
+        lock_release(&trace->queues[0].lock);
+        POKE(&held->count, 0);
+    }
+    trace->state &= ~STATE_CLOSED;
+}
+
+void trace_close(struct trace *trace) {
+    trace->state |= STATE_CLOSED;
+    for (unsigned spins = 0; trace->state & STATE_TRACERS; spins++) {
+        spins < 1000 ? os_relax() : os_yield();
+    }
+}
+
+bool trace_is_closed(const struct trace *trace) {
+    return trace->state & STATE_CLOSED;
+}
+
+bool trace_has_queued(const struct trace *trace) {
+    const uint64_t state = trace->state;
+    return state >= STATE_QUEUED && !(state & STATE_CLOSED);
+}
+
+bool trace_is_quiet(const struct trace *trace) {
+    return (trace->state & ~STATE_CLOSED) == 0;
+}
+
+enum trace_entry trace_enter(struct trace *trace) {
+    uint64_t state = trace->state;
+    while (!(state & (STATE_CLOSED | STATE_ALONE))) {
+        const uint32_t crowded = trace->crowded;
+        const bool alone = !(state & STATE_TRACERS) && crowded == 0;
+        if (atomic_compare_exchange_weak(&trace->state, &state,
+                                         state + STATE_TRACER + (alone ? STATE_ALONE : 0))) {
+            if (!alone) {
+                trace->crowded = state & STATE_TRACERS ? CROWDED_ENTRIES : crowded - 1;
+            }
+            return alone ? TRACE_ALONE : TRACE_SHARED;
+        }
+    }
+    if (state & STATE_ALONE) {
+        trace->crowded = CROWDED_ENTRIES;
+    }
+    return TRACE_REFUSED;
+}
+
+void trace_share(struct trace *trace) {
+    trace->state -= STATE_ALONE;
+}
+
+void trace_leave(struct trace *trace, enum trace_entry entry) {
+    trace->state -= STATE_TRACER + (entry == TRACE_ALONE ? STATE_ALONE : 0);
+}
+
+/* A poster sets the pending bit and then reads `queued`; a taker clears `queued` and then reads the
+ * pending bits. All four are sequentially consistent, so at least one sees the other. */
+void trace_enqueue(struct trace *trace, size_t segment, unsigned home) {
+    _Atomic bool *const queued = &trace->space->segments[segment].queued[trace->generation];
+    if (*queued) {
+        return;
+    }
+    const bool hold = segment_bin(trace->space, segment)->needs_stop && !PEEK(&trace->stopped);
+    struct segment_queue *const queue = hold ? &trace->held : &trace->queues[home % TRACE_QUEUES];
+    lock_acquire(&queue->lock);
+    if (!atomic_exchange(queued, true)) {
+        queue_append(trace, queue, (uint32_t)segment, (uint32_t)segment, 1);
+    }
+    lock_release(&queue->lock);
+}
+
+void trace_post(struct trace *trace, const struct slot *slot, unsigned home) {
+    uint64_t *const word = &trace->pending[slot->start / BITMAP_WORD_SPAN];
+    const uint64_t bit = bit_mask(slot->start / GRANULE);
+    if (!(__atomic_load_n(word, __ATOMIC_SEQ_CST) & bit)) {
+        __atomic_fetch_or(word, bit, __ATOMIC_SEQ_CST);
+    }
+    /* Even if the bit was set: the thread that set it may not exist in a forked child. */
+    trace_enqueue(trace, slot->segment, home);
+}
+
+size_t trace_dequeue(struct trace *trace, unsigned home) {
+    size_t taken = 0;
+    for (unsigned i = 0; i < TRACE_QUEUES && taken == 0; i++) {
+        struct segment_queue *const queue = &trace->queues[(home + i) % TRACE_QUEUES];
+        if (PEEK(&queue->count) == 0) {
+            continue;
+        }
+        lock_acquire(&queue->lock);
+        if (queue->count > 0) {
+            taken = queue->head;
+            struct segment *const segment = &trace->space->segments[taken];
+            queue->head = segment->next_queued[trace->generation];
+            POKE(&queue->count, queue->count - 1);
+            segment->queued[trace->generation] = false;
+            trace->state -= STATE_QUEUED;
+        }
+        lock_release(&queue->lock);
+    }
+    return taken;
+}
+
+size_t *trace_take_pending(const struct trace *trace, size_t segment, size_t *top) {
+    const struct word_range words = segment_words(trace->space, segment);
+    for (size_t word = words.to; word-- > words.from;) {
+        if (__atomic_load_n(&trace->pending[word], __ATOMIC_SEQ_CST) != 0) {
+            for (uint64_t bits = __atomic_exchange_n(&trace->pending[word], 0, __ATOMIC_SEQ_CST);
+                 bits; bits &= ~bit_mask(highest_bit(bits))) {
+                *top++ = word * BITMAP_WORD_SPAN + highest_bit(bits) * GRANULE;
+            }
+        }
+    }
+    return top;
+}
+
+void trace_abandon(struct trace *trace) {
+    for (size_t segment = 0; (segment = trace_dequeue(trace, 0)) != 0;) {
+        const struct word_range words = segment_words(trace->space, segment);
+        bits_fill(trace->pending, words.from * WORD_BITS, words.to * WORD_BITS, false);
+        trace->space->segments[segment].chunks_left = 0;
+    }
+}
+
+wr_word trace_survivor(const struct trace *trace, wr_word word, bool tagged) {
+    const struct space *const space = trace->space;
+    struct slot slot;
+    if (!trace_condemns(trace, space_decode(space, word, tagged), &slot)) {
+        return word;
+    }
+    if (PEEK(&space->segments[slot.segment].evacuating) &&
+        granule_test(space->forwarded, slot.start)) {
+        return word + *(const any_word *)(space->base + slot.start) - slot.start;
+    }
+    return 0;
+}

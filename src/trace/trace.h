@@ -1,0 +1,118 @@
+/* A trace: the shared state of one marking, minor or major.
+ *
+ * Both are one algorithm over a different bitmap of condemned objects, `young` or `white`: resolve
+ * a reference to its object's start, claim the object by clearing its bit, and scan it. Whatever
+ * is still condemned at the end is dead.
+ *
+ * Only tracers claim. Anyone else who finds a condemned object posts it: sets its pending bit, and
+ * queues its segment unless that is queued already. Tracers post too, when their stacks overflow
+ * or another tracer has nothing to do. So a trace needs no memory beyond the heap's fixed tables.
+ *
+ * Invariant: a segment with a pending bit is on a queue, or is being read by a tracer that has
+ * entered the trace. The trace is therefore finished when no segment is queued and no tracer has
+ * entered, which one load of `state` shows, provided that nobody else can post. */
+#ifndef WINDROW_TRACE_TRACE_H
+#define WINDROW_TRACE_TRACE_H
+
+#include "heap/visit.h"
+#include "trace/ephemerons.h"
+
+enum { TRACE_QUEUES = 8 };
+
+struct segment_queue {
+    _Alignas(64) struct lock lock;
+    uint32_t head, tail;
+    uint32_t count; /* also read without the lock */
+};
+
+struct trace {
+    struct space *space;
+    enum generation generation;
+    uint64_t *condemned, *pending;
+    wr_visitor shader; /* posts whatever it is shown; any thread may use it */
+
+    /* Called by a tracer that has work to spare. */
+    void (*rally)(struct trace *trace);
+
+    bool stopped; /* the world is, so any callback may run; changes while the trace is closed */
+
+    struct ephemeron_table ephemerons;
+
+    _Alignas(64) _Atomic uint64_t state;
+    _Atomic uint32_t crowded; /* while this is not 0, no tracer gets the trace to itself */
+    _Atomic bool hungry;      /* a tracer is waiting for work */
+
+    /* Progress. `work` is bytes scanned, plus a granule for each object with nothing to scan. */
+    _Atomic uint64_t objects, bytes, work;
+    _Atomic uint64_t helper_work; /* the part of it that cost the program's threads nothing */
+
+    struct segment_queue queues[TRACE_QUEUES];
+    struct segment_queue held; /* segments whose callbacks wait for a stopped world */
+};
+
+INTERNAL void trace_init(struct trace *trace, struct space *space, enum generation generation,
+                         void (*rally)(struct trace *));
+
+/* Starts a closed, empty trace afresh. */
+INTERNAL void trace_begin(struct trace *trace);
+
+/* Tracers can enter only an open trace. Closing waits for those inside to leave. */
+INTERNAL void trace_open(struct trace *trace, bool stopped);
+INTERNAL void trace_close(struct trace *trace);
+
+/* Drops the work of a closed trace. */
+INTERNAL void trace_abandon(struct trace *trace);
+
+/* Sets an object's pending bit, and queues its segment. `home` picks the queue. */
+INTERNAL void trace_post(struct trace *trace, const struct slot *slot, unsigned home);
+
+/* Whether `offset` lies in a condemned object, and if so which. */
+static ALWAYS_INLINE bool trace_condemns(const struct trace *trace, size_t offset,
+                                         struct slot *slot) {
+    return space_locate(trace->space, offset, slot) && granule_test(trace->condemned, slot->start);
+}
+
+/* Posts the object that holds `offset`, if there is one and it is condemned. */
+static ALWAYS_INLINE void trace_shade(struct trace *trace, size_t offset) {
+    struct slot slot;
+    if (trace_condemns(trace, offset, &slot)) {
+        trace_post(trace, &slot, 0);
+    }
+}
+
+/* What became of a reference once the trace is finished: 0 if its object is dead, and otherwise
+ * where it points now. */
+INTERNAL wr_word trace_survivor(const struct trace *trace, wr_word word, bool tagged);
+
+/* Whether a tracer that entered now would find a segment. */
+INTERNAL bool trace_has_queued(const struct trace *trace);
+
+/* Whether nothing is queued and no tracer is at work. Held segments do not count. */
+INTERNAL bool trace_is_quiet(const struct trace *trace);
+
+/* The rest is for tracers. */
+
+enum trace_entry {
+    TRACE_REFUSED,
+    TRACE_SHARED,
+    TRACE_ALONE /* nobody else claims, so claims need not be atomic */
+};
+
+INTERNAL enum trace_entry trace_enter(struct trace *trace);
+INTERNAL void trace_leave(struct trace *trace, enum trace_entry entry);
+
+/* Lets others in beside a tracer that entered alone. */
+INTERNAL void trace_share(struct trace *trace);
+
+INTERNAL bool trace_is_closed(const struct trace *trace);
+
+INTERNAL void trace_enqueue(struct trace *trace, size_t segment, unsigned home);
+
+/* Takes a segment from the home queue, or steals one. Returns 0 if there is none. */
+INTERNAL size_t trace_dequeue(struct trace *trace, unsigned home);
+
+/* Clears the pending bits of a segment just taken, and stores the objects' offsets from `top` on,
+ * lowest last. There must be room for SEGMENT_SLOTS_MAX. Returns the new top. */
+INTERNAL size_t *trace_take_pending(const struct trace *trace, size_t segment, size_t *top);
+
+#endif

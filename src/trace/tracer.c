@@ -1,0 +1,172 @@
+/* A tracer's dealings with the others: entering, sharing work, and knowing when to stop. */
+#include "trace/tracer.h"
+
+#include <string.h>
+
+#include "os/machine.h"
+
+/* A tracer with fewer references than this keeps them. */
+enum { SHARE_MIN = 4, SHARE_MAX = 256 };
+
+/* Helpers take about this long to wake, so shorter traces go without. */
+#define RALLY_AFTER (60 * MICROSECOND)
+
+static void tracer_push(struct tracer *tracer, size_t offset) {
+    const struct trace *const trace = tracer->trace;
+    if (trace->generation == MINOR ? space_is_young(trace->space, offset)
+                                   : offset < PEEK(&trace->space->extent)) {
+        tracer_make_room(tracer);
+        *tracer->top++ = offset;
+    }
+}
+
+static void tracer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
+    tracer_push(CONTAINER_OF(visitor, struct tracer, visitor),
+                space_decode(visitor->space, load_foreign(word), tagged));
+}
+
+static void tracer_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
+    (void)word;
+    tracer_push(CONTAINER_OF(visitor, struct tracer, visitor), slot->start);
+}
+
+void tracer_bind(struct tracer *tracer, struct trace *trace, unsigned home) {
+    tracer->visitor = (wr_visitor){.space = trace->space, .exact = tracer_exact, .pin = tracer_pin};
+    tracer->trace = trace;
+    tracer->home = home;
+    tracer->top = tracer->stack;
+}
+
+static void tracer_post(const struct tracer *tracer, size_t offset) {
+    struct slot slot;
+    if (trace_condemns(tracer->trace, offset, &slot) &&
+        round_down(offset - slot.start, GRANULE) <= tracer->trace->space->displacement_max) {
+        trace_post(tracer->trace, &slot, tracer->home);
+    }
+}
+
+void tracer_spill_oldest(struct tracer *tracer, size_t count) {
+    enum { AHEAD = 16 };
+    const struct trace *const trace = tracer->trace;
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count) {
+            const size_t coming = tracer->stack[i + AHEAD];
+            __builtin_prefetch(&trace->space->units[coming / UNIT]);
+            __builtin_prefetch(&trace->condemned[coming / BITMAP_WORD_SPAN]);
+            __builtin_prefetch(&trace->pending[coming / BITMAP_WORD_SPAN], 1);
+        }
+        tracer_post(tracer, tracer->stack[i]);
+    }
+    tracer->top -= count;
+    memmove(tracer->stack, tracer->stack + count, tracer_depth(tracer) * sizeof(size_t));
+}
+
+static void tracer_spill_ring(struct tracer *tracer, size_t count) {
+    for (; count > 0; count--) {
+        tracer_post(tracer, tracer->ring[tracer->ring_head++ % TRACER_RING]);
+    }
+}
+
+static size_t tracer_holding(const struct tracer *tracer) {
+    return tracer_depth(tracer) + (tracer->ring_tail - tracer->ring_head);
+}
+
+void tracer_spill(struct tracer *tracer) {
+    tracer_spill_oldest(tracer, tracer_depth(tracer));
+    tracer_spill_ring(tracer, tracer_holding(tracer));
+}
+
+/* The oldest references are nearest the roots, and so likely to lead to the most work. */
+static void tracer_donate(struct tracer *tracer) {
+    const size_t count = least(tracer_holding(tracer) / 2, SHARE_MAX);
+    const size_t from_stack = least(count, tracer_depth(tracer));
+    tracer->trace->hungry = false;
+    tracer_spill_oldest(tracer, from_stack);
+    tracer_spill_ring(tracer, count - from_stack);
+}
+
+static void tracer_publish(struct tracer *tracer) {
+    struct trace *const trace = tracer->trace;
+    trace->objects += tracer->objects;
+    trace->bytes += tracer->bytes;
+    trace->work += tracer->work;
+    if (tracer->is_helper) {
+        trace->helper_work += tracer->work;
+    }
+    tracer->objects = tracer->bytes = tracer->work = 0;
+}
+
+/* Between steps: makes room for other tracers, and calls for them if that is worthwhile. */
+static void tracer_cooperate(struct tracer *tracer, bool rally) {
+    struct trace *const trace = tracer->trace;
+    const bool plenty = tracer_holding(tracer) >= SHARE_MIN;
+    if (plenty && trace->hungry && !trace_has_queued(trace)) {
+        tracer_donate(tracer);
+    }
+    const bool queued = trace_has_queued(trace);
+    if (tracer->entry == TRACE_ALONE && trace->crowded && queued) {
+        trace_share(trace);
+        tracer->entry = TRACE_SHARED;
+    }
+    if (rally && (plenty || queued)) {
+        trace->rally(trace);
+    }
+}
+
+bool quantum_is_over(const struct quantum *quantum, const struct trace *trace, uint64_t now) {
+    return now >= quantum->deadline || (quantum->cancel && *quantum->cancel) ||
+           trace_is_closed(trace);
+}
+
+/* Works inside the trace until there is nothing to take, or the quantum is over. */
+static void tracer_work(struct tracer *tracer, const struct quantum *quantum) {
+    enum { STEPS_PER_REPORT = 8 };
+    uint64_t next_rally = 0;
+    for (unsigned steps = 1; tracer_step(tracer); steps++) {
+        const uint64_t now = os_now();
+        if (quantum_is_over(quantum, tracer->trace, now)) {
+            tracer_spill(tracer);
+            break;
+        }
+        tracer_cooperate(tracer, next_rally != 0 && now >= next_rally);
+        if (now >= next_rally) {
+            next_rally = now + (steps == 1 ? 1 : 16) * RALLY_AFTER;
+        }
+        if (steps % STEPS_PER_REPORT == 0) {
+            tracer_publish(tracer);
+        }
+    }
+    tracer_publish(tracer);
+}
+
+bool tracer_drain(struct tracer *tracer, struct quantum quantum) {
+    enum { SPINS_PER_YIELD = 64 };
+    struct trace *const trace = tracer->trace;
+    bool worked = false;
+    uint64_t idle_since = NEVER;
+    for (unsigned spins = 1;; spins++) {
+        if (tracer_holding(tracer) > 0 || trace_has_queued(trace)) {
+            tracer->entry = trace_enter(trace);
+            if (tracer->entry != TRACE_REFUSED) {
+                tracer_work(tracer, &quantum);
+                trace_leave(trace, tracer->entry);
+                worked = true;
+                idle_since = NEVER;
+            } else {
+                tracer_spill(tracer);
+            }
+        }
+        if (trace_is_quiet(trace)) {
+            return worked;
+        }
+        if (!trace->hungry) {
+            trace->hungry = true;
+        }
+        const uint64_t now = os_now();
+        idle_since = least(idle_since, now);
+        if (quantum_is_over(&quantum, trace, now) || now - idle_since > quantum.patience) {
+            return worked;
+        }
+        spins % SPINS_PER_YIELD == 0 ? os_yield() : os_relax();
+    }
+}
