@@ -1,0 +1,160 @@
+/* A plain marker, with its own bitmap and stack, that shares nothing with the tracer's loops. */
+#include "inspect/verify.h"
+
+#include <stdio.h>
+
+#include "heap/remembered.h"
+#include "heap/segment.h"
+#include "mutator/roots.h"
+#include "report/errors.h"
+
+struct verifier {
+    wr_visitor visitor;
+    const struct world *world;
+    const struct trace *trace;
+    bool strict, short_of_memory;
+    struct slot holder; /* the object being scanned; its bin is NULL while roots are */
+    uint64_t *seen;
+    size_t *stack;
+    size_t depth, capacity;
+};
+
+static COLD __attribute__((noreturn)) void verifier_fail(const struct verifier *verifier,
+                                                         const char *fault, const any_word *word,
+                                                         const struct slot *target) {
+    const char *const base = verifier->visitor.space->base;
+    const struct slot *const holder = &verifier->holder;
+    char place[256];
+    if (!holder->bin) {
+        (void)snprintf(place, sizeof place, "a root (%s at %p)", verifier->visitor.root_kind,
+                       (const void *)word);
+    } else {
+        const size_t offset = space_offset(verifier->visitor.space, word) - holder->start;
+        const char *const field = type_field_name(holder->bin->type, offset);
+        (void)snprintf(place, sizeof place, "field %s (offset %td) of object %p of type %s",
+                       field ? field : "with no name", (ptrdiff_t)offset,
+                       (const void *)(base + holder->start), holder->bin->type->name);
+    }
+    wr_panic("verify: %s: %s refers to object %p of type %s", fault, place,
+             (const void *)(base + target->start), target->bin->type->name);
+}
+
+static bool verifier_finds_object(const struct space *space, size_t offset, struct slot *slot) {
+    return space_locate(space, offset, slot) && granule_test(space->occupied, slot->start);
+}
+
+static void verifier_check_remembered(wr_visitor *visitor, any_word *word, bool tagged) {
+    const struct verifier *const verifier = CONTAINER_OF(visitor, struct verifier, visitor);
+    const struct space *const space = visitor->space;
+    const size_t offset = space_decode(space, load_foreign(word), tagged);
+    const size_t place = verifier->holder.bin->scan == SCAN_CALLBACK ? verifier->holder.start
+                                                                     : space_offset(space, word);
+    struct slot target;
+    if (space_is_young(space, offset) && verifier_finds_object(space, offset, &target) &&
+        !remembered_has(space, place)) {
+        verifier_fail(verifier, "missing write barrier on a store of a young object", word,
+                      &target);
+    }
+}
+
+void verify_barrier(const struct world *world) {
+    struct space *const space = world->space;
+    struct verifier verifier = {.visitor = {.space = space, .exact = verifier_check_remembered}};
+    struct slot *const holder = &verifier.holder;
+    for (size_t cursor = 1;
+         (holder->segment = segment_next(space, &cursor, space->extent / UNIT)) != 0;) {
+        holder->bin = segment_bin(space, holder->segment);
+        const struct word_range words = segment_words(space, holder->segment);
+        for (size_t word = words.from; holder->bin->traced && word < words.to; word++) {
+            for (uint64_t bits = segment_old_objects(space, word); bits; bits &= bits - 1) {
+                holder->start = lowest_offset(word, bits);
+                if (!world_found_dead(world, holder)) {
+                    visit_object(&verifier.visitor, holder);
+                }
+            }
+        }
+    }
+}
+
+static void verifier_reach(struct verifier *verifier, const struct slot *slot) {
+    if (!slot->bin->traced || granule_test(verifier->seen, slot->start) ||
+        world_found_dead(verifier->world, slot)) {
+        return;
+    }
+    size_t *const stack = arena_grow(&verifier->visitor.space->arena, verifier->stack,
+                                     &verifier->capacity, verifier->depth + 1, sizeof *stack);
+    if (!stack) {
+        verifier->short_of_memory = true;
+        return;
+    }
+    granule_assign(verifier->seen, slot->start, true);
+    verifier->stack = stack;
+    stack[verifier->depth++] = slot->start;
+}
+
+static void verifier_require(struct verifier *verifier, const struct slot *target,
+                             const any_word *word) {
+    if (granule_test(verifier->trace->condemned, target->start)) {
+        verifier_fail(verifier,
+                      verifier->trace->generation == MAJOR && !verifier->strict
+                          ? "a reachable object was not marked, as after a missing write barrier"
+                          : "a reachable object was not marked, or its reference not updated",
+                      word, target);
+    }
+    verifier_reach(verifier, target);
+}
+
+static void verifier_exact(wr_visitor *visitor, any_word *word, bool tagged) {
+    struct slot target;
+    if (verifier_finds_object(visitor->space,
+                              space_decode(visitor->space, load_foreign(word), tagged), &target)) {
+        verifier_require(CONTAINER_OF(visitor, struct verifier, visitor), &target, word);
+    }
+}
+
+/* An ambiguous word that points at a dead object proves nothing: it may have changed since. */
+static void verifier_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
+    struct verifier *const verifier = CONTAINER_OF(visitor, struct verifier, visitor);
+    if ((verifier->strict && verifier->holder.bin) ||
+        !granule_test(verifier->trace->condemned, slot->start)) {
+        verifier_require(verifier, slot, word);
+    }
+}
+
+static void verifier_scan(struct verifier *verifier) {
+    const struct slot *const holder = &verifier->holder;
+    if (holder->bin->scan != SCAN_EPHEMERON) {
+        visit_object(&verifier->visitor, holder);
+        return;
+    }
+    struct wr_ephemeron *const ephemeron =
+        (struct wr_ephemeron *)(verifier->visitor.space->base + holder->start);
+    if (trace_survivor(verifier->trace, ephemeron->key, false) != 0) {
+        verifier_exact(&verifier->visitor, &ephemeron->value, false);
+    }
+}
+
+void verify_trace(struct world *world, const struct trace *trace, bool strict) {
+    struct space *const space = world->space;
+    const size_t seen_size = space->extent / BITMAP_WORD_SPAN * sizeof(uint64_t);
+    struct verifier verifier = {
+        .visitor = {.space = space, .exact = verifier_exact, .pin = verifier_pin},
+        .world = world,
+        .trace = trace,
+        .strict = strict,
+        .seen = arena_alloc(&space->arena, seen_size),
+    };
+    if (verifier.seen) {
+        roots_visit(world, &verifier.visitor, ROOTS_ALL);
+    }
+    while (verifier.depth > 0) {
+        if (space_locate(space, verifier.stack[--verifier.depth], &verifier.holder)) {
+            verifier_scan(&verifier);
+        }
+    }
+    if (!verifier.seen || verifier.short_of_memory) {
+        report_line("verify: out of memory; this collection was not fully checked");
+    }
+    arena_free(&space->arena, verifier.seen, seen_size);
+    arena_free(&space->arena, verifier.stack, verifier.capacity * sizeof *verifier.stack);
+}

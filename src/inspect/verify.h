@@ -1,0 +1,15 @@
+/* The `verify` option: checks of every collection, which stop the program if they fail. Both run in
+ * a pause, after runs have been retired. */
+#ifndef WINDROW_INSPECT_VERIFY_H
+#define WINDROW_INSPECT_VERIFY_H
+
+#include "mutator/world.h"
+
+/* Before a minor collection: every reference from an old object to a young one is remembered. */
+INTERNAL void verify_barrier(const struct world *world);
+
+/* After a trace: nothing reachable is still condemned. If the program has not run since the trace
+ * began, `strict` holds conservative objects to that too. */
+INTERNAL void verify_trace(struct world *world, const struct trace *trace, bool strict);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the program's threads do for a major cycle when they read a weak word. The write barrier
+ * itself is in the public API. */
+#ifndef WINDROW_MUTATOR_BARRIER_H
+#define WINDROW_MUTATOR_BARRIER_H
+
+#include "mutator/world.h"
+
+/* For a root that is about to be dropped before the concurrent walk may have seen it. */
+static inline void barrier_drop(const struct world *world, wr_word word) {
+    if (world_is_marking(world)) {
+        trace_shade(world->major, space_decode(world->space, word, false));
+    }
+}
+
+/* During marking the reader may keep the object, so it is shaded. Once marking is over a white
+ * object is dead, whether or not the word has been cleared yet. */
+static ALWAYS_INLINE void *barrier_read_weak(const struct world *world, wr_word word) {
+    if (WR_UNLIKELY(PEEK(&world->phase) != WR_PHASE_IDLE)) {
+        barrier_drop(world, word);
+        if (PEEK(&world->phase) == WR_PHASE_CLEARING) {
+            word = trace_survivor(world->major, word, false);
+        }
+    }
+    return (void *)word;
+}
+
+#endif

@@ -1,0 +1,207 @@
+/* Attaching and detaching threads, safepoints, and blocking calls. */
+#include "mutator/world.h"
+
+void mutator_misused(const struct mutator *m, const char *call) {
+    wr_panic("%s: %s", call,
+             !m                      ? "the thread handle is NULL; call wr_attach first"
+             : !m->host              ? "the thread handle was used after wr_detach"
+             : m->host != &this_host ? "the thread handle was used on the wrong thread"
+                                     : "called inside a blocking call or a collector's callback");
+}
+
+struct mutator *mutator_current(const struct world *world) {
+    struct mutator *m = this_host.attachments;
+    while (m && world && m->world != world) {
+        m = m->next_attachment;
+    }
+    return m;
+}
+
+static bool world_is_exacting(const struct world *world) {
+    return world->precise_roots || world->explicit_safepoints;
+}
+
+static pthread_key_t mutator_exit_key;
+
+/* Lets the program's own key destructors, which may still use the heap, have two rounds first. */
+static void mutator_thread_exits(void *round) {
+    for (struct mutator *m = this_host.attachments; m && (uintptr_t)round == 1;
+         m = m->next_attachment) {
+        stack_forget_frames(m);
+    }
+    if ((uintptr_t)round < 3) {
+        pthread_setspecific(mutator_exit_key, (char *)round + 1);
+        return;
+    }
+    while (this_host.attachments) {
+        mutator_detach(this_host.attachments);
+    }
+}
+
+static bool mutator_exit_key_made;
+
+static void mutator_make_exit_key(void) {
+    mutator_exit_key_made = pthread_key_create(&mutator_exit_key, mutator_thread_exits) == 0;
+}
+
+static bool mutator_watch_for_exit(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, mutator_make_exit_key);
+    return mutator_exit_key_made && pthread_setspecific(mutator_exit_key, (void *)1) == 0;
+}
+
+/* Needs both locks. Records are reused but never freed, so a stale handle can be recognised. */
+static struct mutator *mutator_enrol(struct world *world) {
+    struct space *const space = world->space;
+    if (!world->detached) {
+        world->detached = arena_alloc(&space->arena, sizeof(struct mutator));
+    }
+    struct mutator *const m = world->detached;
+    struct allocator *const allocator = m ? allocator_acquire(space) : NULL;
+    if (!allocator) {
+        return NULL;
+    }
+    world->detached = m->next;
+    *m = (struct mutator){
+        .thread = {.runs = (wr_run *)allocator->runs,
+                   .base = (uintptr_t)space->base,
+                   .span = space->generational ? space->span : 0,
+                   .young = space->young},
+        .space = space,
+        .world = world,
+        .host = &this_host,
+        .allocator = allocator,
+        .tracer = m->tracer,
+        .serial = ++world->serials,
+        .attach_count = 1,
+        .next = world->mutators,
+        .next_attachment = this_host.attachments,
+    };
+    stack_adopt_own(m);
+    world->mutators = m;
+    world->mutator_count++;
+    this_host.attachments = m;
+    this_host.exacting += world_is_exacting(world);
+    return m;
+}
+
+static void mutator_attach_blocked(void *data) {
+    struct world *const world = data;
+    lock_acquire(&world->lock);
+    lock_acquire(&world->space->lock);
+    mutator_enrol(world);
+    lock_release(&world->space->lock);
+    lock_release(&world->lock);
+}
+
+struct mutator *mutator_attach(struct world *world) {
+    if (!host_prepare() || !mutator_watch_for_exit()) {
+        return NULL;
+    }
+    if (!world_is_exacting(world)) {
+        os_allow_interrupts();
+    }
+    host_call_blocked(mutator_attach_blocked, world);
+    return mutator_current(world);
+}
+
+/* Needs both locks. */
+static void mutator_strike_off(struct mutator *m) {
+    struct world *const world = m->world;
+    struct mutator **link = &world->mutators;
+    while (*link != m) {
+        link = &(*link)->next;
+    }
+    *link = m->next;
+    world->mutator_count--;
+    stack_drop_own(m);
+    m->allocator->in_use = false;
+    m->host = NULL;
+    mutator_call_attention(m);
+    m->next = world->detached;
+    world->detached = m;
+}
+
+static void mutator_detach_blocked(void *data) {
+    struct mutator *const m = data;
+    struct world *const world = m->world;
+    lock_acquire(&world->lock);
+    lock_acquire(&world->space->lock);
+    struct mutator **link = &this_host.attachments;
+    while (*link != m) {
+        link = &(*link)->next_attachment;
+    }
+    *link = m->next_attachment;
+    this_host.exacting -= world_is_exacting(world);
+    mutator_strike_off(m);
+    lock_release(&world->space->lock);
+    lock_release(&world->lock);
+}
+
+void mutator_detach(struct mutator *m) {
+    host_call_blocked(mutator_detach_blocked, m);
+}
+
+void mutators_forget_others(struct world *world) {
+    for (struct mutator *m = world->mutators, *next = NULL; m; m = next) {
+        next = m->next;
+        if (m->host != &this_host) {
+            mutator_strike_off(m);
+        }
+    }
+    world->parked = 0;
+    world->sleepers = 0;
+}
+
+/* The collector sets `stopping` and then clears the count. Here the order is the reverse, so a
+ * request is either seen now or leaves the count at zero. */
+void mutator_poll(struct mutator *m) {
+    for (;;) {
+        __atomic_store_n(&m->thread.run_count, m->allocator->capacity, __ATOMIC_SEQ_CST);
+        if (!m->world->stopping) {
+            return;
+        }
+        host_park();
+    }
+}
+
+void wr_detach(wr_thread *t) {
+    struct mutator *const m = mutator_of(t, __func__);
+    if (--m->attach_count == 0) {
+        if (t->frames) {
+            wr_panic("wr_detach: unbalanced frames: a frame is still pushed");
+        }
+        mutator_detach(m);
+    }
+}
+
+struct program_call {
+    void *(*function)(void *);
+    void *value; /* the argument, and then the result */
+};
+
+static void program_call_run(void *data) {
+    struct program_call *const call = data;
+    call->value = call->function(call->value);
+}
+
+void *wr_blocking_call(wr_thread *t, void *(*function)(void *), void *argument) {
+    if (!t || ((const struct mutator *)t)->host != &this_host) {
+        mutator_misused((const struct mutator *)t, __func__);
+    }
+    struct program_call call = {function, argument};
+    host_call_program_blocked(program_call_run, &call);
+    return call.value;
+}
+
+void *wr_unblocked_call(wr_thread *t, void *(*function)(void *), void *argument) {
+    if (!t || ((const struct mutator *)t)->host != &this_host) {
+        mutator_misused((const struct mutator *)t, __func__);
+    }
+    if (this_host.state != HOST_BLOCKED) {
+        return function(argument);
+    }
+    struct program_call call = {function, argument};
+    host_call_unblocked(program_call_run, &call);
+    return call.value;
+}

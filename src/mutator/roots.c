@@ -1,0 +1,100 @@
+/* The list of the kinds of root, and the scanning of static and thread-local data. */
+#include "mutator/roots.h"
+
+#include "mutator/records.h"
+
+struct module_scan {
+    const struct world *world;
+    wr_visitor *visitor;
+};
+
+static void roots_visit_range(void *visitor, struct os_range range) {
+    visit_ambiguous(visitor, range);
+}
+
+/* With a module, its dynamic blocks; with NULL, the fixed ones. */
+static void roots_visit_tls(const struct module_scan *scan, const struct os_module *module) {
+    scan->visitor->root_kind = "thread-local variable";
+    for (const struct mutator *m = scan->world->mutators; m; m = m->next) {
+        scan->visitor->root_thread = m->host->id;
+        visit_ambiguous(scan->visitor,
+                        module ? os_module_tls(module, &m->host->tls) : m->host->tls.fixed);
+    }
+    scan->visitor->root_thread = 0;
+}
+
+static void roots_visit_module(void *data, const struct os_module *module) {
+    const struct module_scan *const scan = data;
+    if (!scan->world->scans_module || scan->world->scans_module(module)) {
+        scan->visitor->root_kind = "static variable";
+        os_module_data(module, roots_visit_range, scan->visitor);
+    }
+    if (os_module_has_tls(module)) {
+        roots_visit_tls(scan, module);
+    }
+}
+
+static void roots_visit_finalizer(void *record, unsigned flags, void *visitor) {
+    (void)flags;
+    struct wr_finalizer *const finalizer = record;
+    if (finalizer->state != FINALIZER_DONE) {
+        wr_word itself = (wr_word)finalizer;
+        visit_exact(visitor, &itself, false);
+        visit_exact(visitor, &finalizer->data, false);
+    }
+    if (finalizer->state == FINALIZER_QUEUED) {
+        visit_exact(visitor, &finalizer->object, false);
+    }
+}
+
+static struct record_walk roots_finalizer_walk(wr_visitor *visitor) {
+    return (struct record_walk){visitor->exact ? TYPE_FINALIZER : 0, roots_visit_finalizer,
+                                visitor};
+}
+
+/* The roots that have a barrier, other than stacks. */
+static void roots_visit_tables(const struct world *world, wr_visitor *visitor, bool young_only) {
+    visitor->root_kind = "persistent handle";
+    persistents_visit(&world->persistents, visitor, false, young_only);
+    visitor->root_kind = "finalizer";
+    const struct record_walk walk = roots_finalizer_walk(visitor);
+    records_walk_young(world->space, &walk);
+    for (size_t cursor = 1; !young_only && records_walk_some(world->space, &walk, &cursor);) {
+    }
+}
+
+void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
+    if (world->more_roots) {
+        visitor->root_kind = "registered root";
+        world->more_roots(world, visitor);
+    }
+    stacks_visit(world, visitor, set == ROOTS_YOUNG, set == ROOTS_ALL);
+    if (!world->precise_roots && visitor->pin) {
+        struct module_scan scan = {world, visitor};
+        os_each_module(roots_visit_module, &scan);
+        roots_visit_tls(&scan, NULL);
+    }
+    registry_visit_roots(&world->registry, visitor, !world->precise_roots);
+    if (set != ROOTS_SNAPSHOT) {
+        roots_visit_tables(world, visitor, set == ROOTS_YOUNG);
+    }
+    visitor->root_kind = NULL;
+}
+
+void roots_age(struct world *world) {
+    stacks_age(world);
+    persistents_age(&world->persistents);
+}
+
+void roots_begin_walk(struct world *world) {
+    stacks_begin_marking(world);
+    world->persistents.cursor = 0;
+    world->finalizer_cursor = 1;
+}
+
+bool roots_shade_some(struct world *world) {
+    wr_visitor *const shader = &world->major->shader;
+    const struct record_walk walk = roots_finalizer_walk(shader);
+    return stacks_shade_next(world) || persistents_visit_some(&world->persistents, shader, false) ||
+           records_walk_some(world->space, &walk, &world->finalizer_cursor);
+}

@@ -1,0 +1,24 @@
+/* All the roots of a heap. Everything here needs the space's lock. */
+#ifndef WINDROW_MUTATOR_ROOTS_H
+#define WINDROW_MUTATOR_ROOTS_H
+
+#include "mutator/world.h"
+
+enum root_set {
+    ROOTS_YOUNG,    /* those that may refer to young objects */
+    ROOTS_SNAPSHOT, /* those that have no barrier; roots_shade_some deals with the rest */
+    ROOTS_ALL
+};
+
+/* In a pause. */
+INTERNAL void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set);
+
+/* In a pause that leaves no young objects. */
+INTERNAL void roots_age(struct world *world);
+
+/* In the pause that begins a concurrent marking. After it, each step shades a few of the roots that
+ * the snapshot left out, and returns false if there are none left. */
+INTERNAL void roots_begin_walk(struct world *world);
+INTERNAL bool roots_shade_some(struct world *world);
+
+#endif

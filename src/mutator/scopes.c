@@ -1,0 +1,88 @@
+/* Handle scopes. A stack's local handles are one array, and a scope is where its part begins. Each
+ * handle gets a fresh stamp, by which a stale one is told from its slot's present holder. */
+#include "mutator/world.h"
+
+static struct local_handles *scope_handles(wr_thread *t, const char *call) {
+    return &mutator_of(t, call)->stack->handles;
+}
+
+static struct local_handle *scope_resolve(const struct local_handles *handles, wr_handle handle,
+                                          const char *call) {
+    if (WR_UNLIKELY(handle.index >= handles->count ||
+                    handles->items[handle.index].stamp != handle.stamp)) {
+        wr_panic("%s: %s", call,
+                 handle.stamp == 0
+                     ? "the handle is the one that a failed call returns"
+                     : "the handle is from a closed scope, or from another thread or stack");
+    }
+    return &handles->items[handle.index];
+}
+
+void wr_scope_open(wr_thread *t, wr_scope *scope) {
+    struct local_handles *const handles = scope_handles(t, __func__);
+    *scope = (wr_scope){handles->scope, handles->count, false};
+    handles->scope = scope;
+}
+
+void wr_scope_close(wr_thread *t, wr_scope *scope) {
+    struct local_handles *const handles = scope_handles(t, __func__);
+    if (handles->scope != scope) {
+        wr_panic("wr_scope_close: unbalanced scopes: this is not the innermost scope");
+    }
+    handles->scope = scope->parent;
+    handles->count = scope->first;
+    handles->old = least(handles->old, scope->first);
+}
+
+wr_handle wr_scope_escape(wr_thread *t, wr_scope *scope, wr_handle handle) {
+    const wr_word object = scope_resolve(scope_handles(t, __func__), handle, __func__)->object;
+    wr_scope_close(t, scope);
+    return wr_handle_new(t, (void *)object);
+}
+
+void wr_scope_seal(wr_thread *t) {
+    wr_scope *const scope = scope_handles(t, __func__)->scope;
+    if (!scope) {
+        wr_panic("wr_scope_seal: no scope is open");
+    }
+    scope->sealed = true;
+}
+
+static COLD bool scope_make_room(const struct mutator *m, struct local_handles *handles) {
+    if (!handles->scope) {
+        wr_panic("wr_handle_new: no scope is open");
+    }
+    if (handles->scope->sealed) {
+        wr_fail(WR_SEALED, "wr_handle_new: the innermost scope is sealed");
+        return false;
+    }
+    struct local_handle *const items = arena_grow(
+        &m->space->arena, handles->items, &handles->capacity, handles->count + 1, sizeof *items);
+    if (!items) {
+        wr_fail(WR_NO_MEMORY, "wr_handle_new: out of memory");
+        return false;
+    }
+    handles->items = items;
+    return true;
+}
+
+wr_handle wr_handle_new(wr_thread *t, void *object) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    struct local_handles *const handles = &m->stack->handles;
+    if ((!handles->scope || handles->scope->sealed || handles->count == handles->capacity) &&
+        !scope_make_room(m, handles)) {
+        return (wr_handle){0, 0};
+    }
+    handles->items[handles->count] = (struct local_handle){(wr_word)object, ++handles->last_stamp};
+    return (wr_handle){handles->count++, handles->last_stamp};
+}
+
+void *wr_handle_get(wr_thread *t, wr_handle handle) {
+    return (void *)scope_resolve(scope_handles(t, __func__), handle, __func__)->object;
+}
+
+void wr_handle_set(wr_thread *t, wr_handle handle, void *object) {
+    struct local_handles *const handles = scope_handles(t, __func__);
+    scope_resolve(handles, handle, __func__)->object = (wr_word)object;
+    handles->old = least(handles->old, handle.index);
+}

@@ -1,0 +1,266 @@
+/* Registering, switching and scanning stacks. */
+#include "mutator/stacks.h"
+
+#include "mutator/world.h"
+
+static void stack_list_init(struct stack_link *list) {
+    *list = (struct stack_link){list, list};
+}
+
+void stacks_init(struct stack_lists *lists) {
+    stack_list_init(&lists->active);
+    stack_list_init(&lists->quiet);
+    stack_list_init(&lists->unscanned);
+}
+
+static wr_stack *stack_of_link(struct stack_link *link) {
+    return CONTAINER_OF(link, wr_stack, link);
+}
+
+static void stack_unlink(wr_stack *stack) {
+    stack->link.next->previous = stack->link.previous;
+    stack->link.previous->next = stack->link.next;
+    stack_list_init(&stack->link);
+}
+
+static void stack_move(wr_stack *stack, struct stack_link *list) {
+    stack_unlink(stack);
+    stack->link = (struct stack_link){list->next, list};
+    list->next->previous = &stack->link;
+    list->next = &stack->link;
+}
+
+static void stack_enrol(struct world *world, wr_stack *stack, struct os_range bounds) {
+    stack_list_init(&stack->link);
+    stack->bounds = bounds;
+    stack->stack_pointer = bounds.high;
+    stack->scanned_in = world->markings;
+    stack->active = true;
+    stack->handles.last_stamp = ++world->stacks.made << 40;
+    stack_move(stack, &world->stacks.active);
+}
+
+static void stack_visit_memory(wr_visitor *visitor, struct os_range range, void *fake_stack) {
+    visit_ambiguous(visitor, range);
+    for (uintptr_t at = round_up(range.low, WORD_SIZE); fake_stack && at + WORD_SIZE <= range.high;
+         at += WORD_SIZE) {
+        struct os_range frame;
+        if (os_fake_frame(fake_stack, load_foreign((const any_word *)at), &frame)) {
+            visit_ambiguous(visitor, frame);
+        }
+    }
+}
+
+static void stack_visit_precise(wr_visitor *visitor, const wr_stack *stack, const wr_frame *frames,
+                                bool young_only) {
+    visitor->root_kind = "frame";
+    for (const wr_frame *frame = frames; frame; frame = frame->parent) {
+        visit_values(visitor, frame->slots, frame->count, frame->element);
+    }
+    visitor->root_kind = "local handle";
+    const struct local_handles *const handles = &stack->handles;
+    for (size_t i = young_only ? handles->old : 0; visitor->exact && i < handles->count; i++) {
+        visitor->exact(visitor, &handles->items[i].object, false);
+    }
+}
+
+static void stack_visit_parked(const struct world *world, const wr_stack *stack,
+                               wr_visitor *visitor, bool young_only) {
+    if (!world->precise_roots) {
+        const uintptr_t registers = (uintptr_t)stack->registers.words;
+        visitor->root_kind = "parked stack";
+        stack_visit_memory(
+            visitor, (struct os_range){registers, registers + stack->registers.count * WORD_SIZE},
+            stack->fake_stack);
+        stack_visit_memory(visitor, (struct os_range){stack->stack_pointer, stack->bounds.high},
+                           stack->fake_stack);
+    }
+    stack_visit_precise(visitor, stack, stack->frames, young_only);
+}
+
+static void stack_visit_running(const struct mutator *m, wr_visitor *visitor, bool young_only) {
+    const struct host *const host = m->host;
+    visitor->root_thread = host->id;
+    if (!m->world->precise_roots) {
+        visitor->root_kind = "stack";
+        if (os_range_holds(m->stack->bounds, host->stack_pointer)) {
+            stack_visit_memory(visitor,
+                               (struct os_range){host->stack_pointer, m->stack->bounds.high},
+                               host->fake_stack);
+        } else if (!m->world->stop_anywhere) {
+            wr_panic("thread %d is running on a stack that the collector does not know; use "
+                     "wr_stack_new and wr_stack_switch",
+                     host->id);
+        }
+    }
+    stack_visit_precise(visitor, m->stack, m->thread.frames, young_only);
+    visitor->root_thread = 0;
+}
+
+static void stack_visit_list(const struct world *world, const struct stack_link *list,
+                             wr_visitor *visitor, bool young_only) {
+    for (struct stack_link *link = list->next; link != list; link = link->next) {
+        if (!stack_of_link(link)->running) {
+            stack_visit_parked(world, stack_of_link(link), visitor, young_only);
+        }
+    }
+}
+
+void stacks_visit(const struct world *world, wr_visitor *visitor, bool young_only, bool quiet_too) {
+    for (const struct mutator *m = world->mutators; m; m = m->next) {
+        stack_visit_running(m, visitor, young_only);
+    }
+    stack_visit_list(world, &world->stacks.active, visitor, young_only);
+    if (quiet_too) {
+        stack_visit_list(world, &world->stacks.quiet, visitor, false);
+        stack_visit_list(world, &world->stacks.unscanned, visitor, false);
+    }
+}
+
+void stacks_age(struct world *world) {
+    struct stack_link *const active = &world->stacks.active;
+    for (struct stack_link *link = active->next, *next = NULL; link != active; link = next) {
+        wr_stack *const stack = stack_of_link(link);
+        next = link->next;
+        stack->handles.old = stack->handles.count;
+        if (!stack->running) {
+            stack->active = false;
+            stack_move(stack, &world->stacks.quiet);
+        }
+    }
+}
+
+void stacks_begin_marking(struct world *world) {
+    struct stack_lists *const lists = &world->stacks;
+    for (const struct mutator *m = world->mutators; m; m = m->next) {
+        m->stack->scanned_in = world->markings;
+    }
+    if (lists->quiet.next != &lists->quiet) {
+        lists->unscanned = lists->quiet;
+        lists->unscanned.next->previous = &lists->unscanned;
+        lists->unscanned.previous->next = &lists->unscanned;
+        stack_list_init(&lists->quiet);
+    }
+}
+
+/* Gives the major cycle its look at a parked stack, if it is still owed one. */
+static void stack_shade(const struct world *world, wr_stack *stack) {
+    if (world_is_marking(world) && stack->scanned_in != world->markings) {
+        stack_visit_parked(world, stack, &world->major->shader, false);
+    }
+    stack->scanned_in = world->markings;
+}
+
+bool stacks_shade_next(struct world *world) {
+    struct stack_lists *const lists = &world->stacks;
+    if (lists->unscanned.next == &lists->unscanned) {
+        return false;
+    }
+    wr_stack *const stack = stack_of_link(lists->unscanned.next);
+    stack_shade(world, stack);
+    stack_move(stack, &lists->quiet);
+    return true;
+}
+
+static COLD void stack_activate(struct world *world, wr_stack *stack) {
+    lock_acquire(&world->space->lock);
+    stack_shade(world, stack);
+    stack_move(stack, &world->stacks.active);
+    stack->active = true;
+    lock_release(&world->space->lock);
+}
+
+/* Needs the space's lock. */
+static void stack_retire(struct world *world, wr_stack *stack) {
+    stack_unlink(stack);
+    arena_free(&world->space->arena, stack->handles.items,
+               stack->handles.capacity * sizeof(struct local_handle));
+}
+
+void stack_adopt_own(struct mutator *m) {
+    m->stack = &m->own_stack;
+    m->stack->running = true;
+    stack_enrol(m->world, m->stack, m->host->stack);
+}
+
+void stack_forget_frames(struct mutator *m) {
+    m->thread.frames = NULL;
+    m->own_stack.frames = NULL;
+    m->stack->handles.scope = NULL;
+}
+
+/* A coroutine that the thread was running can never be resumed, so nothing on it is a root. */
+void stack_drop_own(struct mutator *m) {
+    m->stack->running = false;
+    m->stack->frames = NULL;
+    m->stack->stack_pointer = m->stack->bounds.high;
+    stack_shade(m->world, &m->own_stack);
+    stack_retire(m->world, &m->own_stack);
+}
+
+wr_stack *wr_stack_new(wr_thread *t, void *memory, size_t size) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    if (!memory || size == 0 || size > UINTPTR_MAX - (uintptr_t)memory) {
+        wr_fail(WR_BAD_ARGUMENT, "wr_stack_new: %zu bytes at %p are not a stack", size, memory);
+        return NULL;
+    }
+    wr_stack *const stack = arena_alloc(&m->space->arena, sizeof *stack);
+    if (!stack) {
+        wr_fail(WR_NO_MEMORY, "wr_stack_new: out of memory");
+        return NULL;
+    }
+    lock_acquire(&m->space->lock);
+    stack_enrol(m->world, stack, (struct os_range){(uintptr_t)memory, (uintptr_t)memory + size});
+    lock_release(&m->space->lock);
+    return stack;
+}
+
+void wr_stack_free(wr_thread *t, wr_stack *stack) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    if (!stack) {
+        return;
+    }
+    if (stack->running || stack == &m->own_stack) {
+        wr_panic("wr_stack_free: the stack is running, or is the thread's own");
+    }
+    lock_acquire(&m->space->lock);
+    stack_shade(m->world, stack);
+    stack_retire(m->world, stack);
+    lock_release(&m->space->lock);
+    arena_free(&m->space->arena, stack, sizeof *stack);
+}
+
+void wr_stack_will_write(wr_thread *t, wr_stack *stack) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    if (!stack->active) {
+        stack_activate(m->world, stack);
+    }
+}
+
+static NOINLINE wr_stack *stack_switch(struct mutator *m, wr_stack *next, uintptr_t stack_pointer) {
+    wr_stack *const parked = m->stack;
+    next = next ? next : &m->own_stack;
+    if (next->running && next != parked) {
+        wr_panic("wr_stack_switch: the stack is running on another thread");
+    }
+    if (WR_UNLIKELY(!next->active)) {
+        stack_activate(m->world, next);
+    }
+    if (WR_UNLIKELY(!m->world->precise_roots && !os_range_holds(parked->bounds, stack_pointer))) {
+        wr_panic("wr_stack_switch: the thread is not on the stack that it last switched to");
+    }
+    parked->stack_pointer = stack_pointer;
+    parked->fake_stack = os_fake_stack();
+    parked->frames = m->thread.frames;
+    parked->running = false;
+    next->running = true;
+    m->thread.frames = next->frames;
+    m->stack = next;
+    return parked;
+}
+
+__attribute__((noinline, no_sanitize("address"))) wr_stack *wr_stack_switch(wr_thread *t,
+                                                                            wr_stack *next) {
+    struct mutator *const m = mutator_of(t, __func__);
+    return stack_switch(m, next, OS_SAVE_CALLER(&m->stack->registers));
+}

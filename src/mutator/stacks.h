@@ -1,0 +1,76 @@
+/* Stacks, each with its precise frames and local handles: a thread's own, and coroutines'.
+ *
+ * A stack is on one of three lists, which the space's lock guards:
+ *
+ *     active      running, or has run since the last minor collection, which scans only these
+ *     quiet       refers only to old objects
+ *     unscanned   quiet, and the major cycle has yet to scan it: it must, before the stack runs */
+#ifndef WINDROW_MUTATOR_STACKS_H
+#define WINDROW_MUTATOR_STACKS_H
+
+#include "heap/visit.h"
+#include "windrow/handles.h"
+#include "windrow/roots.h"
+
+struct mutator;
+struct world;
+
+struct stack_link {
+    struct stack_link *next, *previous;
+};
+
+struct local_handle {
+    wr_word object;
+    uint64_t stamp;
+};
+
+struct local_handles {
+    wr_scope *scope; /* the innermost */
+    struct local_handle *items;
+    size_t count, capacity;
+    size_t old; /* this many have not changed since the last minor collection */
+    uint64_t last_stamp;
+};
+
+struct wr_stack {
+    struct stack_link link;
+    struct os_range bounds;
+    _Atomic bool active;
+    bool running;
+    uint64_t scanned_in; /* the latest marking that has no more need of it */
+    struct local_handles handles;
+
+    /* While it is parked. */
+    wr_frame *frames;
+    uintptr_t stack_pointer;
+    void *fake_stack;
+    struct os_registers registers;
+};
+
+struct stack_lists {
+    struct stack_link active, quiet, unscanned;
+    uint64_t made;
+};
+
+INTERNAL void stacks_init(struct stack_lists *lists);
+
+/* For a thread that attaches, one that detaches, and one whose frames have been unwound. The first
+ * two need the space's lock, as does everything below. */
+INTERNAL void stack_adopt_own(struct mutator *m);
+INTERNAL void stack_drop_own(struct mutator *m);
+INTERNAL void stack_forget_frames(struct mutator *m);
+
+/* In a pause: the active stacks, and the others too if `quiet_too`. */
+INTERNAL void stacks_visit(const struct world *world, wr_visitor *visitor, bool young_only,
+                           bool quiet_too);
+
+/* In a pause that leaves no young objects. */
+INTERNAL void stacks_age(struct world *world);
+
+/* In the pause that begins a concurrent marking, after stacks_age. */
+INTERNAL void stacks_begin_marking(struct world *world);
+
+/* Shades one unscanned stack. False if there is none. */
+INTERNAL bool stacks_shade_next(struct world *world);
+
+#endif
