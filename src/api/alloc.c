@@ -1,0 +1,154 @@
+/* The slow path of allocation: the next hole, or else pay, refill, collect and retry. */
+#include <string.h>
+
+#include "collect/duty.h"
+#include "collect/heap.h"
+#include "heap/poison.h"
+#include "heap/segment.h"
+#include "heap/type_ids.h"
+
+/* Zeroing more than this would keep a pause waiting, so the thread blocks to do it. */
+#define ZERO_BLOCKED_FROM (256 * KIB)
+
+struct order {
+    const wr_type *type;
+    size_t size_class, size;
+    bool refused; /* for a reason that no collection would change */
+};
+
+static void *alloc_small(struct mutator *m, struct order *order) {
+    struct space *const space = m->space;
+    lock_acquire(&space->lock);
+    struct bin *const bin = bin_for(space, order->type, order->size_class, order->size);
+    struct run *const run = bin ? allocator_run(space, m->allocator, bin->id) : NULL;
+    m->thread.runs = (wr_run *)m->allocator->runs;
+    const bool ready = run && (run->cursor != run->limit || run->spare != 0 ||
+                               run_refill(space, m->allocator, run, bin));
+    lock_release(&space->lock);
+    if (bin && !run) {
+        wr_fail(WR_NO_MEMORY, "wr_alloc: no memory for the thread's table of runs");
+    }
+    order->refused = !run;
+    if (!ready) {
+        return NULL;
+    }
+    if (run->cursor == run->limit) {
+        run_advance(space, m->allocator, run);
+    }
+    if (bin->id >= PEEK(&m->thread.run_count)) {
+        mutator_call_attention(m); /* the table has grown, and the next poll will say so */
+    }
+    return run_take(run, order->size);
+}
+
+static void alloc_zero(void *data) {
+    const struct os_range *const range = data;
+    memset((void *)range->low, 0, range->high - range->low);
+}
+
+/* Under the space's lock. Sweeps first, in proportion, so that the dead make room for the new. */
+static size_t alloc_reserve_large(struct space *space, const struct order *order, size_t count,
+                                  bool *zeroed) {
+    enum { SWEEP_STEP = 32 };
+    size_t segment = 0;
+    sweep_some(space, least(SWEEP_STEP + 4 * count, 4096));
+    do {
+        segment = segment_reserve(space, count, order->type->align, space->limit, zeroed);
+    } while (segment == 0 && sweep_some(space, SWEEP_STEP));
+    return segment;
+}
+
+/* Until they are published, the units are nobody's business but this thread's. */
+static void *alloc_large(struct mutator *m, struct order *order) {
+    struct space *const space = m->space;
+    const size_t count = round_up(order->size, UNIT) / UNIT;
+    bool zeroed = false;
+    lock_acquire(&space->lock);
+    struct bin *const bin = bin_for(space, order->type, CLASS_LARGE, 0);
+    const size_t segment = bin ? alloc_reserve_large(space, order, count, &zeroed) : 0;
+    lock_release(&space->lock);
+    order->refused = !bin;
+    if (segment == 0) {
+        return NULL;
+    }
+    poison_lift(space, segment * UNIT, count * UNIT);
+    if (!zeroed && !(bin->flags & WR_UNINITIALIZED)) {
+        const uintptr_t low = (uintptr_t)space->base + segment * UNIT;
+        struct os_range range = {low, low + count * UNIT};
+        if (order->size >= ZERO_BLOCKED_FROM && !m->world->explicit_safepoints) {
+            host_call_blocked(alloc_zero, &range);
+        } else {
+            alloc_zero(&range);
+        }
+    }
+    lock_acquire(&space->lock);
+    void *const object = large_publish(space, m->allocator, segment, count, bin);
+    lock_release(&space->lock);
+    return object;
+}
+
+static bool alloc_ask_handler(struct mutator *m, size_t size) {
+    wr_heap *const heap = heap_of(m);
+    lock_acquire(&heap->space.lock);
+    wr_exhaustion_fn *const handler = heap->on_exhaustion;
+    void *const data = heap->exhaustion_data;
+    const uint64_t limit = heap->space.limit;
+    lock_release(&heap->space.lock);
+    if (handler && handler(&m->thread, size, data)) {
+        return true;
+    }
+    wr_fail(WR_NO_MEMORY, "wr_alloc: the heap is exhausted: no room for %zu bytes within %ju", size,
+            (uintmax_t)limit);
+    return false;
+}
+
+static NOINLINE void *alloc_with_effort(struct mutator *m, struct order order) {
+    const bool safepoint = !m->world->explicit_safepoints;
+    const bool large = order.size > WR_SMALL_MAX || order.type->align > UNIT;
+    if (order.size > m->space->span) {
+        wr_fail(WR_TOO_LARGE, "wr_alloc: %zu bytes of type %s are more than any heap here can hold",
+                order.size, order.type->name);
+        return NULL;
+    }
+    do {
+        void *object = NULL;
+        critical_enter();
+        if (m->space->stressed) {
+            duty_pay_stress(m, safepoint);
+        }
+        duty_pay(m, large ? order.size : 0, safepoint);
+        for (unsigned attempt = 0;; attempt++) {
+            object = large ? alloc_large(m, &order) : alloc_small(m, &order);
+            if (object || order.refused || !duty_make_room(m, order.size, attempt)) {
+                break;
+            }
+        }
+        critical_leave();
+        if (object || order.refused) {
+            return object;
+        }
+    } while (alloc_ask_handler(m, order.size));
+    return NULL;
+}
+
+void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
+    struct mutator *const m = mutator_of(t, "wr_alloc");
+    if (WR_UNLIKELY(PEEK(&t->run_count) == 0) && !m->world->explicit_safepoints) {
+        wr_safepoint_slow(t);
+    }
+    if (size == 0) {
+        return m->space->base; /* unit 0 holds nothing */
+    }
+    /* A large object of a type that also has small ones comes with class 0 too. */
+    const size_t id = size <= WR_SMALL_MAX ? PEEK(&type->ids[size_class]) : 0;
+    if (id < m->allocator->capacity) {
+        struct run *const run = &m->allocator->runs[id];
+        if (run->cursor == run->limit && run->spare != 0) {
+            run_advance(m->space, m->allocator, run);
+        }
+        if (run->cursor != run->limit) {
+            return run_take(run, size);
+        }
+    }
+    return alloc_with_effort(m, (struct order){type, size_class, size, false});
+}

@@ -1,0 +1,116 @@
+/* Fork takes every lock and sends the tracers out, but does not stop the world: a stopped thread
+ * could be holding a lock that libc's own fork needs. What threads change with no lock (runs, the
+ * remembered set, pending bits) is written in an order that is sound if it is cut off anywhere. */
+#include "api/fork.h"
+
+#include "collect/heap.h"
+
+static struct lock fork_lock = LOCK_INITIALIZER(LOCK_HEAPS);
+static wr_heap *fork_heaps;
+
+/* Applies `action` to the locks of one rank in every heap. */
+static void fork_each_lock(enum lock_rank rank, void (*action)(struct lock *)) {
+    for (wr_heap *heap = fork_heaps; heap; heap = heap->next) {
+        struct trace *const major = &heap->traces[MAJOR];
+        struct lock *const locks[] = {&heap->helpers.lock,  &heap->finalizers.notify_lock,
+                                      &heap->world.lock,    &heap->space.lock,
+                                      &major->held.lock,    &heap->world.announce_lock,
+                                      &heap->recorder.lock, &heap->space.arena.lock};
+        for (size_t i = 0; i < COUNT_OF(locks) + TRACE_QUEUES; i++) {
+            struct lock *const lock =
+                i < TRACE_QUEUES ? &major->queues[i].lock : locks[i - TRACE_QUEUES];
+            if (lock->rank == rank) {
+                action(lock);
+            }
+        }
+    }
+}
+
+/* These may have to wait for a pause. Once they are held there can be none. */
+static void fork_take_outer_locks(void *unused) {
+    (void)unused;
+    lock_acquire(&fork_lock);
+    for (enum lock_rank rank = LOCK_HELPERS; rank <= LOCK_WORLD; rank++) {
+        fork_each_lock(rank, lock_acquire);
+    }
+}
+
+static void fork_prepare(void) {
+    host_call_blocked(fork_take_outer_locks, NULL);
+    for (wr_heap *heap = fork_heaps; heap; heap = heap->next) {
+        trace_close(&heap->traces[MAJOR]);
+    }
+    for (enum lock_rank rank = LOCK_SPACE; rank < LOCK_RANKS; rank++) {
+        fork_each_lock(rank, lock_acquire);
+    }
+}
+
+static void fork_release_in_child(struct lock *lock) {
+    lock->waiters = 0;
+    lock_release(lock);
+}
+
+static void fork_finish(bool child) {
+    void (*const release)(struct lock *) = child ? fork_release_in_child : lock_release;
+    for (enum lock_rank rank = LOCK_RANKS - 1; rank > LOCK_SPACE; rank--) {
+        fork_each_lock(rank, release);
+    }
+    for (wr_heap *heap = fork_heaps; heap; heap = heap->next) {
+        if (child) {
+            mutators_forget_others(&heap->world);
+            helpers_forget(heap);
+            heap->destructors.busy = false;
+            heap->destructors.waiters = 0;
+        }
+        if (heap->world.phase != WR_PHASE_IDLE) {
+            trace_open(&heap->traces[MAJOR], false);
+            helpers_wake(&heap->helpers);
+        }
+    }
+    for (enum lock_rank rank = LOCK_SPACE; rank > LOCK_HEAPS; rank--) {
+        fork_each_lock(rank, release);
+    }
+    release(&fork_lock);
+}
+
+static void fork_finish_in_parent(void) {
+    fork_finish(false);
+}
+
+static void fork_finish_in_child(void) {
+    this_host.id = this_host.id ? os_thread_id() : 0;
+    this_host.nudge = 0;
+    fork_finish(true);
+}
+
+/* Early, so that the program's handlers run before this one and may still allocate. */
+__attribute__((constructor)) static void fork_install(void) {
+    pthread_atfork(fork_prepare, fork_finish_in_parent, fork_finish_in_child);
+}
+
+static void fork_add_blocked(void *data) {
+    wr_heap *const heap = data;
+    lock_acquire(&fork_lock);
+    heap->next = fork_heaps;
+    fork_heaps = heap;
+    lock_release(&fork_lock);
+}
+
+static void fork_remove_blocked(void *data) {
+    const wr_heap *const heap = data;
+    lock_acquire(&fork_lock);
+    wr_heap **link = &fork_heaps;
+    while (*link != heap) {
+        link = &(*link)->next;
+    }
+    *link = heap->next;
+    lock_release(&fork_lock);
+}
+
+void fork_add_heap(wr_heap *heap) {
+    host_call_blocked(fork_add_blocked, heap);
+}
+
+void fork_remove_heap(wr_heap *heap) {
+    host_call_blocked(fork_remove_blocked, heap);
+}

@@ -1,0 +1,12 @@
+/* The list of heaps, which exists so that fork leaves each of them usable in the child. */
+#ifndef WINDROW_API_FORK_H
+#define WINDROW_API_FORK_H
+
+#include "os/compiler.h"
+#include "windrow/base.h"
+
+/* Both are safepoints. */
+INTERNAL void fork_add_heap(wr_heap *heap);
+INTERNAL void fork_remove_heap(wr_heap *heap);
+
+#endif

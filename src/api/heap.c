@@ -1,0 +1,195 @@
+/* Making, configuring and freeing heaps, and attaching to them. */
+#include "collect/heap.h"
+
+#include "api/fork.h"
+#include "api/types.h"
+#include "collect/duty.h"
+#include "os/machine.h"
+#include "os/memory.h"
+#include "report/errors.h"
+
+/* Twice the memory leaves room for copying and for holes. Under `ulimit -v` the program keeps over
+ * a third of what is left. */
+static size_t heap_choose_span(const struct options *options, const struct os_machine *machine) {
+    if (options->reserve != OPTION_UNSET) {
+        return options->reserve;
+    }
+    const uint64_t wanted =
+        2 * greatest(machine->memory, options->limit == OPTION_UNSET ? 0 : options->limit);
+    const uint64_t tables_per_cent = 38;
+    return least(wanted, machine->address_space / 8 * 5 / (100 + tables_per_cent) * 100);
+}
+
+static bool heap_init(wr_heap *heap) {
+    struct options *const options = &heap->options;
+    struct space *const space = &heap->space;
+    const struct os_machine machine = os_describe_machine();
+    if (!space_init(space, heap_choose_span(options, &machine))) {
+        return false;
+    }
+    heap->copier = allocator_acquire(space);
+    if (!heap->copier) {
+        space_destroy(space);
+        return false;
+    }
+    heap->copier->copying = true;
+    space->generational = options->collector == COLLECTOR_GENERATIONAL;
+    space->stressed = options->stress.kind != STRESS_OFF && options->collector != COLLECTOR_NONE;
+    space->poisoning = options->verify || space->stressed;
+
+    /* In a cgroup, running out should be an error that the program sees, not the kernel's kill. */
+    if (options->limit == OPTION_UNSET && machine.memory_limit != UINT64_MAX) {
+        options->limit =
+            machine.memory_limit / (options->collector == COLLECTOR_COPYING ? 8 : 4) * 3;
+    }
+    for (enum generation generation = MINOR; generation < GENERATIONS; generation++) {
+        trace_init(&heap->traces[generation], space, generation, helpers_rally);
+    }
+    world_init(&heap->world, space, &heap->traces[MAJOR]);
+    heap->world.precise_roots = options->precise_roots;
+    heap->world.explicit_safepoints = options->explicit_safepoints;
+    heap->major.walked = true;
+    heap->last_pause_start = heap->last_pause_end = os_now();
+    recorder_init(&heap->recorder, &space->gauges);
+    helpers_init(&heap->helpers, options->workers, machine.cpus);
+    lock_init(&heap->finalizers.notify_lock, LOCK_NOTIFIER);
+    duty_configure(heap);
+    return true;
+}
+
+static wr_heap *heap_make(const char *text, unsigned abi) {
+    if (abi != WR_ABI_VERSION) {
+        wr_fail(WR_BAD_ARGUMENT,
+                "wr_heap_new: the program was compiled for ABI version %u, but this library has "
+                "version %d; rebuild it",
+                abi, WR_ABI_VERSION);
+        return NULL;
+    }
+    struct options options;
+    if (options_read(&options, text) != WR_OK) {
+        return NULL;
+    }
+    wr_heap *const heap = os_map(sizeof *heap);
+    if (heap) {
+        heap->options = options;
+        if (heap_init(heap)) {
+            fork_add_heap(heap);
+            return heap;
+        }
+        os_unmap(heap, sizeof *heap);
+    }
+    wr_fail(WR_NO_MEMORY, "wr_heap_new: cannot reserve address space for a heap");
+    return NULL;
+}
+
+wr_heap *wr_heap_new_abi(const char *options, unsigned abi) {
+    wr_heap *const heap = heap_make(options, abi);
+    if (!heap) {
+        report_line("%s", wr_last_error());
+    }
+    return heap;
+}
+
+static void heap_doom_all(wr_heap *heap, void *unused) {
+    (void)unused;
+    sweep_doom_all(&heap->space);
+}
+
+void wr_heap_free(wr_heap *heap) {
+    if (!heap) {
+        return;
+    }
+    wr_helpers_stop(heap);
+    struct mutator *const m = mutator_current(&heap->world);
+    if (m) {
+        mutator_detach(m);
+    }
+    if (heap->world.mutator_count > 0) {
+        wr_panic("wr_heap_free: %u other threads are still attached", heap->world.mutator_count);
+    }
+    if (heap->space.has_destructors) {
+        pause_inspect(heap, heap_doom_all, NULL);
+        destructors_finish(heap);
+    }
+    fork_remove_heap(heap);
+    /* A thread that has just detached may not have let go of this yet. */
+    lock_acquire(&heap->world.lock);
+    lock_release(&heap->world.lock);
+    types_release(heap);
+    space_destroy(&heap->space);
+    os_unmap(heap, sizeof *heap);
+}
+
+wr_status wr_configure(wr_heap *heap, const char *options) {
+    lock_acquire(&heap->space.lock);
+    struct options changed = heap->options;
+    const wr_status status = options_change(&changed, options);
+    if (status == WR_OK) {
+        heap->options.limit = changed.limit;
+        heap->options.incremental = changed.incremental;
+        heap->options.pause_ns = changed.pause_ns;
+        heap->options.slice_ns = changed.slice_ns;
+        heap->options.eager_sweep = changed.eager_sweep;
+        heap->options.growth = changed.growth;
+        duty_configure(heap);
+    }
+    lock_release(&heap->space.lock);
+    return status;
+}
+
+bool wr_uses_virtual_clock(const wr_heap *heap) {
+    return heap->options.virtual_clock;
+}
+
+wr_status wr_set_tag_rule(wr_heap *heap, wr_word tag_mask, wr_word pointer_tag,
+                          wr_word address_mask) {
+    if (pointer_tag & ~tag_mask) {
+        return wr_fail(WR_BAD_ARGUMENT, "wr_set_tag_rule: the tag has bits outside the mask");
+    }
+    lock_acquire(&heap->space.lock);
+    const bool unused = !heap->space.bins;
+    if (unused) {
+        heap->space.tags = (struct tag_rule){tag_mask, pointer_tag, address_mask};
+    }
+    lock_release(&heap->space.lock);
+    return unused ? WR_OK
+                  : wr_fail(WR_BAD_ARGUMENT, "wr_set_tag_rule: the heap has already allocated");
+}
+
+void *wr_untag(const wr_thread *t, wr_word word) {
+    const struct space *const space = ((const struct mutator *)t)->space;
+    return (void *)((uintptr_t)space->base + space_decode(space, word, true));
+}
+
+void wr_on_exhaustion(wr_heap *heap, wr_exhaustion_fn *handler, void *data) {
+    lock_acquire(&heap->space.lock);
+    heap->on_exhaustion = handler;
+    heap->exhaustion_data = data;
+    lock_release(&heap->space.lock);
+}
+
+wr_thread *wr_attach(wr_heap *heap) {
+    if (!heap) {
+        wr_panic("wr_attach: the heap is NULL; wr_heap_new may have failed");
+    }
+    struct mutator *m = mutator_current(&heap->world);
+    if (m) {
+        m->attach_count++;
+        return &m->thread;
+    }
+    m = mutator_attach(&heap->world);
+    if (!m) {
+        wr_fail(WR_NO_MEMORY, "wr_attach: out of memory");
+        return NULL;
+    }
+    m->stress_left = heap->options.stress.interval;
+    return &m->thread;
+}
+
+wr_thread *wr_current_thread(const wr_heap *heap) {
+    return (wr_thread *)mutator_current(heap ? &heap->world : NULL);
+}
+
+wr_heap *wr_thread_heap(const wr_thread *t) {
+    return heap_of((const struct mutator *)t);
+}

@@ -1,0 +1,123 @@
+/* Registering roots, pins and identity hashes. */
+#include "collect/heap.h"
+
+static wr_status root_register(wr_heap *heap, struct counted_set *set, struct registration key,
+                               const char *call) {
+    lock_acquire(&heap->space.lock);
+    const bool added = counted_add(set, &heap->space.arena, key);
+    lock_release(&heap->space.lock);
+    return added ? WR_OK : wr_fail(WR_NO_MEMORY, "%s: out of memory", call);
+}
+
+static wr_status root_unregister(wr_heap *heap, struct counted_set *set, struct registration key,
+                                 const char *call) {
+    lock_acquire(&heap->space.lock);
+    const bool removed = counted_remove(set, &heap->space.arena, key);
+    lock_release(&heap->space.lock);
+    return removed ? WR_OK : wr_fail(WR_NOT_FOUND, "%s: %p is not registered", call, key.address);
+}
+
+static wr_status root_register_range(wr_heap *heap, struct registration key, const char *call) {
+    if (!key.element || !key.address || (uintptr_t)key.address % WORD_SIZE != 0 ||
+        wr_size_of((uintptr_t)key.address, key.count, key.element->size) == SIZE_MAX) {
+        return wr_fail(WR_BAD_ARGUMENT,
+                       "%s: needs an aligned address, a count that fits and a type", call);
+    }
+    return root_register(heap, &heap->world.registry.ranges, key, call);
+}
+
+static wr_status root_register_function(wr_heap *heap, struct counted_set *set,
+                                        wr_trace_fn *function, void *data, const char *call) {
+    if (!function) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: the function is NULL", call);
+    }
+    return root_register(heap, set, (struct registration){.address = data, .function = function},
+                         call);
+}
+
+wr_status wr_root_add(wr_heap *heap, void *variable) {
+    return root_register_range(heap, (struct registration){variable, 1, &wr_pointer_type, NULL},
+                               __func__);
+}
+
+wr_status wr_root_remove(wr_heap *heap, void *variable) {
+    return root_unregister(heap, &heap->world.registry.ranges,
+                           (struct registration){variable, 1, &wr_pointer_type, NULL}, __func__);
+}
+
+wr_status wr_root_add_range(wr_heap *heap, void *start, size_t count, const wr_type *element) {
+    return root_register_range(heap, (struct registration){start, count, element, NULL}, __func__);
+}
+
+wr_status wr_root_remove_range(wr_heap *heap, void *start, size_t count, const wr_type *element) {
+    return root_unregister(heap, &heap->world.registry.ranges,
+                           (struct registration){start, count, element, NULL}, __func__);
+}
+
+wr_status wr_root_add_callback(wr_heap *heap, wr_trace_fn *callback, void *data) {
+    return root_register_function(heap, &heap->world.registry.callbacks, callback, data, __func__);
+}
+
+wr_status wr_root_remove_callback(wr_heap *heap, wr_trace_fn *callback, void *data) {
+    return root_unregister(heap, &heap->world.registry.callbacks,
+                           (struct registration){.address = data, .function = callback}, __func__);
+}
+
+wr_status wr_sweep_hook_add(wr_heap *heap, wr_trace_fn *hook, void *data) {
+    return root_register_function(heap, &heap->world.registry.sweep_hooks, hook, data, __func__);
+}
+
+wr_status wr_sweep_hook_remove(wr_heap *heap, wr_trace_fn *hook, void *data) {
+    return root_unregister(heap, &heap->world.registry.sweep_hooks,
+                           (struct registration){.address = data, .function = hook}, __func__);
+}
+
+void wr_persistent_release(wr_heap *heap, wr_persistent handle) {
+    if (handle.id != 0) {
+        persistent_release(&heap->world, handle);
+    }
+}
+
+/* An address outside the heap needs no pin. */
+static wr_status root_change_pin(wr_thread *t, const void *object, bool add, const char *call) {
+    const struct mutator *const m = mutator_of(t, call);
+    struct slot slot;
+    if (!space_locate(m->space, space_offset(m->space, object), &slot)) {
+        return WR_OK;
+    }
+    return (add ? root_register : root_unregister)(
+        heap_of(m), &m->world->registry.pins,
+        (struct registration){.address = m->space->base + slot.start}, call);
+}
+
+wr_status wr_pin(wr_thread *t, const void *object) {
+    return root_change_pin(t, object, true, __func__);
+}
+
+wr_status wr_unpin(wr_thread *t, const void *object) {
+    return root_change_pin(t, object, false, __func__);
+}
+
+/* A movable object gets a number on the side, which moves with it. A new object may inherit a dead
+ * one's, which does no harm. */
+uint64_t wr_identity_hash(wr_thread *t, const void *object) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    struct slot slot;
+    if (!space_locate(m->space, space_offset(m->space, object), &slot)) {
+        return scramble((uintptr_t)object);
+    }
+    if (!(slot.bin->flags & WR_MOVABLE)) {
+        return scramble((uintptr_t)m->space->base + slot.start);
+    }
+    uint32_t *const side = &m->space->hashes[slot.start / GRANULE];
+    uint32_t number = __atomic_load_n(side, __ATOMIC_SEQ_CST);
+    while (number == 0) {
+        const uint32_t fresh = ++heap_of(m)->identity_hashes;
+        POKE(&slot.bin->hashed, true);
+        if (__atomic_compare_exchange_n(side, &number, fresh, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST)) {
+            number = fresh;
+        }
+    }
+    return scramble((uintptr_t)m->space->base ^ (uint64_t)number << 32);
+}

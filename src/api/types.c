@@ -1,0 +1,141 @@
+/* The built-in types, and those made at run time. */
+#include "api/types.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "collect/heap.h"
+#include "heap/type_ids.h"
+
+static uint32_t builtin_ids[7][WR_TYPE_IDS];
+static const wr_field builtin_pointer_field = {"pointer", 0, WORD_SIZE, false};
+static const wr_field builtin_tagged_field = {"word", 0, WORD_SIZE, true};
+
+const wr_type wr_pointer_type = {.ids = builtin_ids[0],
+                                 .size = WORD_SIZE,
+                                 .align = WORD_SIZE,
+                                 .name = "pointer",
+                                 .fields = &builtin_pointer_field,
+                                 .field_count = 1};
+const wr_type wr_tagged_type = {.ids = builtin_ids[1],
+                                .size = WORD_SIZE,
+                                .align = WORD_SIZE,
+                                .name = "word",
+                                .fields = &builtin_tagged_field,
+                                .field_count = 1};
+const wr_type wr_pointers_type = {
+    .ids = builtin_ids[2], .align = 1, .name = "pointers", .element = &wr_pointer_type};
+const wr_type wr_words_type = {
+    .ids = builtin_ids[3], .align = 1, .name = "words", .element = &wr_tagged_type};
+const wr_type wr_bytes_type = {.ids = builtin_ids[4], .align = 1, .name = "bytes"};
+const wr_type wr_uninit_bytes_type = {
+    .ids = builtin_ids[5], .align = 1, .name = "uninitialized bytes", .flags = WR_UNINITIALIZED};
+const wr_type wr_conservative_type = {
+    .ids = builtin_ids[6], .align = 1, .name = "conservative", .flags = WR_CONSERVATIVE};
+
+/* One block: this, then the fields, then the names. */
+struct made_type {
+    wr_type type;
+    struct made_type *next;
+    uint32_t ids[WR_TYPE_IDS];
+    wr_field fields[];
+};
+
+static const char *made_type_name(const char *name) {
+    return name ? name : "unnamed";
+}
+
+static const char *made_type_copy_name(char **cursor, const char *name) {
+    const size_t size = strlen(made_type_name(name)) + 1;
+    *cursor += size;
+    return memcpy(*cursor - size, made_type_name(name), size);
+}
+
+/* Under the space's lock. */
+static const wr_type *made_type_add(wr_heap *heap, struct made_type **list, wr_type type,
+                                    const char *call) {
+    type.align = type.align ? type.align : 1;
+    const char *const fault = type_fault(&type);
+    if (fault) {
+        wr_fail(WR_BAD_ARGUMENT, "%s: type %s is not valid: %s", call, made_type_name(type.name),
+                fault);
+        return NULL;
+    }
+    size_t size = sizeof(struct made_type) + strlen(made_type_name(type.name)) + 1;
+    for (size_t i = 0; i < type.field_count; i++) {
+        size += sizeof(wr_field) + strlen(made_type_name(type.fields[i].name)) + 1;
+    }
+    struct made_type *const made = arena_alloc(&heap->space.arena, size);
+    if (!made) {
+        wr_fail(WR_NO_MEMORY, "%s: out of memory", call);
+        return NULL;
+    }
+    char *names = (char *)&made->fields[type.field_count];
+    for (size_t i = 0; i < type.field_count; i++) {
+        made->fields[i] = type.fields[i];
+        made->fields[i].name = made_type_copy_name(&names, type.fields[i].name);
+    }
+    made->type = type;
+    made->type.ids = made->ids;
+    made->type.size = round_up(type.size, type.align);
+    made->type.name = made_type_copy_name(&names, type.name);
+    made->type.fields = made->fields;
+    made->next = *list;
+    *list = made;
+    return &made->type;
+}
+
+const wr_type *wr_type_new(wr_heap *heap, const wr_type *description) {
+    if (!description || (description->flags & ~(unsigned)TYPE_PUBLIC_FLAGS)) {
+        wr_fail(WR_BAD_ARGUMENT, "wr_type_new: the description is NULL or has unknown flags");
+        return NULL;
+    }
+    lock_acquire(&heap->space.lock);
+    const wr_type *const type = made_type_add(heap, &heap->made_types, *description, __func__);
+    lock_release(&heap->space.lock);
+    return type;
+}
+
+const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_offset,
+                            unsigned flags) {
+    if (!element || (flags & ~(unsigned)WR_MOVABLE)) {
+        wr_fail(WR_BAD_ARGUMENT, "wr_tail_type: needs an element, and flags of 0 or WR_MOVABLE");
+        return NULL;
+    }
+    lock_acquire(&heap->space.lock);
+    const struct made_type *made = heap->array_types;
+    while (made && (made->type.element != element || made->type.tail_offset != tail_offset ||
+                    made->type.flags != flags)) {
+        made = made->next;
+    }
+    const wr_type *type = made ? &made->type : NULL;
+    if (!type) {
+        char name[128];
+        (void)snprintf(name, sizeof name, "%s[]", made_type_name(element->name));
+        type = made_type_add(heap, &heap->array_types,
+                             (wr_type){.size = tail_offset,
+                                       .align = element->align,
+                                       .name = name,
+                                       .element = element,
+                                       .tail_offset = tail_offset,
+                                       .flags = flags},
+                             __func__);
+    }
+    lock_release(&heap->space.lock);
+    return type;
+}
+
+const wr_type *wr_array_type(wr_heap *heap, const wr_type *element, unsigned flags) {
+    return wr_tail_type(heap, element, 0, flags);
+}
+
+static void made_types_release(const struct made_type *list) {
+    for (; list; list = list->next) {
+        type_ids_release(&list->type);
+    }
+}
+
+void types_release(const wr_heap *heap) {
+    made_types_release(heap->made_types);
+    made_types_release(heap->array_types);
+}

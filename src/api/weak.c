@@ -1,0 +1,141 @@
+/* Making and reading weak references, ephemerons and finalizers. */
+#include "collect/heap.h"
+#include "mutator/barrier.h"
+
+static uint32_t record_ids[3][WR_TYPE_IDS];
+
+#define RECORD_TYPE(index, label, record, flag)                                      \
+    {                                                                                \
+        .ids = record_ids[index], .size = sizeof(record), .align = _Alignof(record), \
+        .name = (label), .flags = (flag) | TYPE_PADDED                               \
+    }
+
+static const wr_type record_weak_type = RECORD_TYPE(0, "weak reference", wr_weak, TYPE_WEAK);
+static const wr_type record_ephemeron_type =
+    RECORD_TYPE(1, "ephemeron", wr_ephemeron, TYPE_EPHEMERON);
+static const wr_type record_finalizer_type =
+    RECORD_TYPE(2, "finalizer", wr_finalizer, TYPE_FINALIZER);
+
+/* Allocates a record, keeping its two referents alive and up to date meanwhile. */
+static ALWAYS_INLINE void *record_new(wr_thread *t, const wr_type *type, void *referents[2]) {
+    wr_frame frame;
+    wr_frame_push(t, &frame, referents, 2, &wr_pointer_type);
+    void *const record = wr_alloc(t, type);
+    wr_frame_pop(t, &frame);
+    return record;
+}
+
+wr_weak *wr_weak_new(wr_thread *t, void *object) {
+    void *referents[2] = {object, NULL};
+    wr_weak *const weak = record_new(t, &record_weak_type, referents);
+    if (weak) {
+        weak->target = (wr_word)referents[0];
+    }
+    return weak;
+}
+
+void *wr_weak_get(wr_thread *t, const wr_weak *weak) {
+    return barrier_read_weak(mutator_of(t, __func__)->world, PEEK(&weak->target));
+}
+
+void *wr_weak_read(wr_thread *t, void *object) {
+    return barrier_read_weak(mutator_of(t, __func__)->world, (wr_word)object);
+}
+
+wr_ephemeron *wr_ephemeron_new(wr_thread *t, void *key, void *value) {
+    void *referents[2] = {key, key ? value : NULL};
+    wr_ephemeron *const ephemeron = record_new(t, &record_ephemeron_type, referents);
+    if (ephemeron) {
+        ephemeron->key = (wr_word)referents[0];
+        ephemeron->value = (wr_word)referents[1];
+    }
+    return ephemeron;
+}
+
+/* The key, without prolonging it. */
+static wr_word ephemeron_peek_key(const struct world *world, const wr_ephemeron *ephemeron) {
+    const wr_word key = PEEK(&ephemeron->key);
+    return PEEK(&world->phase) == WR_PHASE_CLEARING ? trace_survivor(world->major, key, false)
+                                                    : key;
+}
+
+void *wr_ephemeron_key(wr_thread *t, const wr_ephemeron *ephemeron) {
+    return barrier_read_weak(mutator_of(t, __func__)->world, PEEK(&ephemeron->key));
+}
+
+void *wr_ephemeron_value(wr_thread *t, const wr_ephemeron *ephemeron) {
+    const struct world *const world = mutator_of(t, __func__)->world;
+    return ephemeron_peek_key(world, ephemeron) ? barrier_read_weak(world, PEEK(&ephemeron->value))
+                                                : NULL;
+}
+
+bool wr_ephemeron_has_key(wr_thread *t, const wr_ephemeron *ephemeron, const void *key) {
+    return ephemeron_peek_key(mutator_of(t, __func__)->world, ephemeron) == (wr_word)key;
+}
+
+wr_finalizer *wr_finalizer_new(wr_thread *t, void *object, wr_finalizer_fn *function, void *data) {
+    if (!object || !function) {
+        wr_fail(WR_BAD_ARGUMENT, "wr_finalizer_new: the object or the function is NULL");
+        return NULL;
+    }
+    void *referents[2] = {object, data};
+    wr_finalizer *const finalizer = record_new(t, &record_finalizer_type, referents);
+    if (finalizer) {
+        *finalizer = (wr_finalizer){(wr_word)referents[0], (wr_word)referents[1], function, NULL,
+                                    FINALIZER_WAITING};
+    }
+    return finalizer;
+}
+
+/* One that is on a list stays there, with no function, until its turn comes. */
+bool wr_finalizer_cancel(wr_thread *t, wr_finalizer *finalizer) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    lock_acquire(&m->space->lock);
+    const bool prevented = finalizer->function != NULL;
+    finalizer->function = NULL;
+    if (finalizer->state == FINALIZER_WAITING) {
+        *finalizer = (wr_finalizer){.state = FINALIZER_DONE};
+    }
+    lock_release(&m->space->lock);
+    return prevented;
+}
+
+/* Takes the next finalizer off the queue. Its function is NULL if it was cancelled. */
+static bool finalizer_take(wr_heap *heap, wr_finalizer *taken) {
+    lock_acquire(&heap->space.lock);
+    wr_finalizer *const finalizer = heap->finalizers.queue;
+    if (finalizer) {
+        *taken = *finalizer;
+        barrier_drop(&heap->world, taken->object);
+        barrier_drop(&heap->world, taken->data);
+        POKE(&heap->finalizers.queue, taken->next);
+        *finalizer = (wr_finalizer){.state = FINALIZER_DONE};
+    }
+    lock_release(&heap->space.lock);
+    return finalizer != NULL;
+}
+
+size_t wr_run_finalizers(wr_thread *t, size_t most) {
+    wr_heap *const heap = heap_of(mutator_of(t, __func__));
+    size_t count = 0;
+    wr_finalizer taken;
+    while (count < most && wr_finalizers_pending(heap) && finalizer_take(heap, &taken)) {
+        if (taken.function) {
+            taken.function(t, (void *)taken.object, (void *)taken.data);
+            count++;
+        }
+        wr_safepoint(t);
+    }
+    return count;
+}
+
+bool wr_finalizers_pending(const wr_heap *heap) {
+    return PEEK(&heap->finalizers.queue) != NULL;
+}
+
+void wr_on_finalizers(wr_heap *heap, void (*notify)(void *data), void *data) {
+    lock_acquire(&heap->finalizers.notify_lock);
+    heap->finalizers.notify = notify;
+    heap->finalizers.notify_data = data;
+    lock_release(&heap->finalizers.notify_lock);
+}

@@ -1,0 +1,109 @@
+/* A heap, and the life of its objects.
+ *
+ *  1. Threads allocate from runs. New objects are young.
+ *
+ *  2. When the nursery's budget is spent, a thread stops the world for a minor collection. That
+ *     traces from the roots and the remembered set, frees the young objects that it did not reach,
+ *     and promotes the rest: in place, or by copying those that are movable. If most would survive,
+ *     or time runs out, it promotes them all unseen.
+ *
+ *  3. When the old generation reaches the trigger, a minor pause also begins a major cycle, by
+ *     shading the roots. Every old object is white already.
+ *
+ *  4. MARKING. Helpers trace while the program runs; allocating threads assist if they fall behind.
+ *     The barrier shades what is overwritten. Minor collections go on, and promote black.
+ *
+ *  5. When the work runs out, a minor pause takes what the barrier has added. If that is too much,
+ *     marking resumes. Otherwise whatever is white is dead.
+ *
+ *  6. CLEARING. Weak references to white objects are cleared, and their finalizers set aside.
+ *
+ *  7. REVIVING. The objects of those finalizers are marked after all.
+ *
+ *  8. SWEEPING. Allocation sweeps segments as it needs them, which whitens the survivors again.
+ *     Helpers run destructors, and return spare memory.
+ *
+ * Each phase ends in a pause, which goes straight through any phase that fits in it. A full
+ * collection is steps 2 to 7 in one pause, and the collectors without generations do only that. */
+#ifndef WINDROW_COLLECT_HEAP_H
+#define WINDROW_COLLECT_HEAP_H
+
+#include "collect/destructors.h"
+#include "collect/helpers.h"
+#include "collect/major.h"
+#include "collect/pacer.h"
+#include "collect/weak.h"
+#include "mutator/world.h"
+#include "report/options.h"
+#include "windrow/heap.h"
+
+/* Where another face of the engine joins in a full collection. Any of these may be NULL. They run
+ * on the collecting thread, which is blocked and holds the world's lock. */
+struct face {
+    void (*before_stop)(wr_heap *heap);
+    void (*after_marking)(wr_heap *heap, struct marker *marker); /* may mark more */
+    void (*after_resume)(wr_heap *heap);
+    bool no_helper_pauses; /* only the program's threads may collect */
+};
+
+struct wr_heap {
+    struct space space;
+    struct world world;
+    struct trace traces[GENERATIONS];
+    struct recorder recorder;
+    struct face face;
+
+    /* Guarded by the space's lock. Of the options, only what wr_configure accepts ever changes. */
+    struct options options;
+    struct pacer pacer;
+    struct major major;
+    struct finalizers finalizers;
+    struct destructors destructors;
+    unsigned holds;
+    uint64_t pauses; /* that collected something */
+    uint64_t last_pause_start, last_pause_end;
+    uint64_t promoted_bytes; /* ever */
+    uint64_t nursery_extra;  /* remembered places and outside memory, charged to the nursery */
+    uint64_t external_bytes, external_floor; /* now, and the least since the last major cycle */
+    unsigned meagre_collections;             /* in a row, at exhaustion */
+
+    wr_policy_fn *policy;
+    void *policy_data;
+    uint64_t policy_due; /* in bytes allocated */
+    wr_exhaustion_fn *on_exhaustion;
+    void *exhaustion_data;
+    struct made_type *made_types, *array_types;
+    _Atomic uint32_t identity_hashes;
+
+    /* For whoever is running a pause. */
+    const struct host *_Atomic pauser;
+    struct allocator *copier;
+
+    struct helpers helpers;
+    wr_heap *next; /* in the process */
+    struct tracer tracer;
+};
+
+static inline wr_heap *heap_of(const struct mutator *m) {
+    return CONTAINER_OF(m->world, wr_heap, world);
+}
+
+/* Takes the space's lock, unless the caller is inside a pause and so has it. For calls that a
+ * pause's callback may make. They change nothing, so the heap may be const. */
+static inline void heap_lock(const wr_heap *heap) {
+    if (heap->pauser != &this_host) {
+        lock_acquire((struct lock *)(uintptr_t)&heap->space.lock);
+    }
+}
+
+static inline void heap_unlock(const wr_heap *heap) {
+    if (heap->pauser != &this_host) {
+        lock_release((struct lock *)(uintptr_t)&heap->space.lock);
+    }
+}
+
+static inline uint64_t heap_bytes_allocated(const wr_heap *heap) {
+    return heap->space.retired_bytes + heap->space.gauges.young_bytes;
+}
+
+#endif

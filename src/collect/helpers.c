@@ -1,0 +1,178 @@
+/* Starting and ending helpers, and their main loop. */
+#include "collect/helpers.h"
+
+#include "collect/heap.h"
+#include "os/machine.h"
+
+/* A helper is worth having for each so many bytes that a major cycle may have to mark. */
+#define BYTES_PER_HELPER (8 * MIB)
+
+/* How long one waits for another tracer to share, before it goes back to sleep. */
+#define HELPER_PATIENCE (100 * MICROSECOND)
+
+/* More than this gain little, because marking is bound by memory. */
+enum { HELPERS_USUAL_MAX = 15 };
+
+struct helper {
+    wr_heap *heap;
+    unsigned number; /* from 1 */
+    pthread_t thread;
+    struct helper *next;
+    struct tracer tracer;
+};
+
+void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus) {
+    const bool chosen = workers != OPTION_UNSET;
+    helpers->limit = (unsigned)(chosen ? workers : clamped(cpus - 1, 1, HELPERS_USUAL_MAX));
+    helpers->mark = chosen || cpus > 1;
+    lock_init(&helpers->lock, LOCK_HELPERS);
+}
+
+void helpers_wake(struct helpers *helpers) {
+    helpers->bell++;
+    if (helpers->sleepers > 0) {
+        os_wake_all(&helpers->bell);
+    }
+}
+
+void helpers_rally(struct trace *trace) {
+    struct helpers *const helpers = &CONTAINER_OF(trace->space, wr_heap, space)->helpers;
+    if (helpers->mark) {
+        helpers_wake(helpers);
+    }
+}
+
+static bool helper_mark(struct helper *helper) {
+    wr_heap *const heap = helper->heap;
+    const struct quantum quantum = {NEVER, HELPER_PATIENCE, &heap->helpers.quit};
+    if (!trace_is_closed(&heap->traces[MINOR])) {
+        tracer_bind(&helper->tracer, &heap->traces[MINOR], helper->number);
+        tracer_drain(&helper->tracer, quantum);
+    }
+    return !trace_is_closed(&heap->traces[MAJOR]) && !major_is_waiting(heap) &&
+           major_work(heap, &helper->tracer, helper->number, quantum);
+}
+
+static void *helper_main(void *data) {
+    struct helper *const helper = data;
+    struct helpers *const helpers = &helper->heap->helpers;
+    os_name_thread("windrow");
+    for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
+        const bool chores = helper->number == 1;
+        if ((chores && destructors_run(helper->heap, os_now() + MILLISECOND)) |
+            ((helpers->mark || (chores && chores_program_is_quiet(&helpers->chores))) &&
+             helper_mark(helper))) {
+            continue;
+        }
+        const uint64_t rest = chores ? chores_do(helper->heap) : NEVER;
+        if (rest > 0) {
+            helpers->sleepers++;
+            os_wait(&helpers->bell, bell, rest);
+            helpers->sleepers--;
+        }
+    }
+    return NULL;
+}
+
+static unsigned helpers_deserved(const wr_heap *heap) {
+    const struct space *const space = &heap->space;
+    const uint64_t bytes = PEEK(&space->gauges.old_bytes) +
+                           (space->generational ? 0 : PEEK(&space->gauges.young_bytes));
+    const uint64_t count = greatest(bytes / BYTES_PER_HELPER, destructors_are_pending(heap));
+    return space->stressed ? heap->helpers.limit : (unsigned)least(count, heap->helpers.limit);
+}
+
+/* If a thread cannot be had, the program's threads do the work. */
+static bool helper_start(wr_heap *heap) {
+    struct helpers *const helpers = &heap->helpers;
+    struct helper *const helper = arena_alloc(&heap->space.arena, sizeof *helper);
+    if (!helper) {
+        return false;
+    }
+    helper->heap = heap;
+    helper->number = helpers->count + 1;
+    helper->next = helpers->list;
+    helper->tracer.is_helper = true;
+    if (!os_spawn(&helper->thread, helper_main, helper)) {
+        arena_free(&heap->space.arena, helper, sizeof *helper);
+        return false;
+    }
+    helpers->list = helper;
+    helpers->count++;
+    return true;
+}
+
+void helpers_provide(wr_heap *heap) {
+    struct helpers *const helpers = &heap->helpers;
+    const unsigned deserved = helpers_deserved(heap);
+    if (helpers->count < deserved && !helpers->quit) {
+        lock_acquire(&helpers->lock);
+        while (helpers->bans == 0 && !helpers->quit && helpers->count < deserved &&
+               helper_start(heap)) {
+        }
+        lock_release(&helpers->lock);
+    }
+}
+
+void helpers_after_pause(wr_heap *heap) {
+    struct helpers *const helpers = &heap->helpers;
+    helpers_provide(heap);
+    if (helpers->count > 0 && ((helpers->mark && major_has_work(heap)) ||
+                               destructors_are_pending(heap) || chores_need_waking(heap))) {
+        helpers_wake(helpers);
+    }
+}
+
+static void helpers_free(wr_heap *heap, struct helper *list, bool join) {
+    for (struct helper *next = NULL; list; list = next) {
+        next = list->next;
+        if (join) {
+            pthread_join(list->thread, NULL);
+        }
+        arena_free(&heap->space.arena, list, sizeof *list);
+    }
+}
+
+void helpers_forget(wr_heap *heap) {
+    struct helpers *const helpers = &heap->helpers;
+    helpers_free(heap, helpers->list, false);
+    helpers->list = NULL;
+    helpers->count = 0;
+    helpers->sleepers = 0;
+    helpers->quit = false;
+}
+
+/* The lock is not held while they end, since a helper that is ending a pause may want it. */
+static void helpers_stop_blocked(void *data) {
+    wr_heap *const heap = data;
+    struct helpers *const helpers = &heap->helpers;
+    lock_acquire(&helpers->lock);
+    struct helper *const list = helpers->list;
+    helpers->list = NULL;
+    helpers->bans++;
+    helpers->quit |= list != NULL;
+    lock_release(&helpers->lock);
+    if (list) {
+        helpers_wake(helpers);
+        helpers_free(heap, list, true);
+        helpers->count = 0;
+        helpers->quit = false;
+        os_wake_all(&helpers->quit);
+    }
+    while (helpers->quit) {
+        os_wait(&helpers->quit, true, NEVER);
+    }
+}
+
+void wr_helpers_stop(wr_heap *heap) {
+    host_call_blocked(helpers_stop_blocked, heap);
+}
+
+void wr_helpers_allow(wr_heap *heap) {
+    lock_acquire(&heap->helpers.lock);
+    if (heap->helpers.bans == 0) {
+        wr_panic("wr_helpers_allow: there is no wr_helpers_stop to match it");
+    }
+    heap->helpers.bans--;
+    lock_release(&heap->helpers.lock);
+}

@@ -1,0 +1,41 @@
+/* Helper threads. All of them mark; the first also does the chores. They start when there is enough
+ * work to pay for them, and sleep when there is none. */
+#ifndef WINDROW_COLLECT_HELPERS_H
+#define WINDROW_COLLECT_HELPERS_H
+
+#include "collect/chores.h"
+#include "trace/tracer.h"
+
+struct helpers {
+    unsigned limit; /* the most there may be */
+    bool mark;      /* false if there is no core to spare, and the one helper only does chores */
+
+    struct lock lock; /* guards the list and `bans` */
+    struct helper *list;
+    unsigned bans;
+    _Atomic unsigned count;
+
+    _Atomic uint32_t quit;
+    _Atomic uint32_t bell; /* rung when there is something to do; helpers sleep on it */
+    _Atomic unsigned sleepers;
+
+    struct chores chores;
+};
+
+/* `workers` is the option, which may be unset. */
+INTERNAL void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus);
+
+/* These two may start threads, so the caller is blocked and holds no lock. The first starts as many
+ * as the heap now deserves. The second also wakes them if they have something to do. */
+INTERNAL void helpers_provide(wr_heap *heap);
+INTERNAL void helpers_after_pause(wr_heap *heap);
+
+INTERNAL void helpers_wake(struct helpers *helpers);
+
+/* For trace_init. */
+INTERNAL void helpers_rally(struct trace *trace);
+
+/* In a forked child, where they do not exist. */
+INTERNAL void helpers_forget(wr_heap *heap);
+
+#endif

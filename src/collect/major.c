@@ -1,0 +1,271 @@
+/* The state machine of the major cycle.
+ *
+ * Each phase has a walk, made in steps under the space's lock, and then the trace to drain. Any
+ * thread can do either while the program runs. Only a pause ends a phase, because only with every
+ * thread stopped can nobody be about to shade an object. */
+#include "collect/major.h"
+
+#include "collect/heap.h"
+#include "collect/minor.h"
+#include "heap/sweep.h"
+#include "inspect/verify.h"
+#include "os/machine.h"
+
+/* Outside memory may grow by this much, or double, before it alone starts a cycle. */
+#define EXTERNAL_HEADROOM_MIN (32 * MIB)
+
+bool major_is_due(const wr_heap *heap, uint64_t coming) {
+    const uint64_t floor = heap->external_floor;
+    return heap->space.gauges.old_bytes + coming >= heap->pacer.trigger ||
+           excess(heap->external_bytes, floor) >
+               greatest(floor, EXTERNAL_HEADROOM_MIN) + heap->pacer.work / 2;
+}
+
+static bool major_is_running(const wr_heap *heap) {
+    return PEEK(&heap->world.phase) != WR_PHASE_IDLE;
+}
+
+bool major_is_waiting(const wr_heap *heap) {
+    return major_is_running(heap) && heap->major.walked && trace_is_quiet(&heap->traces[MAJOR]);
+}
+
+bool major_has_work(const wr_heap *heap) {
+    return major_is_running(heap) &&
+           (!heap->major.walked || trace_has_queued(&heap->traces[MAJOR]));
+}
+
+/* One step of the phase's walk, under the space's lock. False if it is over. */
+static bool major_walk(wr_heap *heap, wr_visitor *visitor) {
+    if (!heap->major.walked) {
+        const wr_phase phase = heap->world.phase;
+        heap->major.walked = !(phase == WR_PHASE_MARKING    ? roots_shade_some(&heap->world)
+                               : phase == WR_PHASE_CLEARING ? weak_clear_some(heap)
+                                                            : weak_revive_some(heap, visitor));
+    }
+    return !heap->major.walked;
+}
+
+bool major_work(wr_heap *heap, struct tracer *tracer, unsigned home, struct quantum quantum) {
+    struct trace *const trace = &heap->traces[MAJOR];
+    if (!major_is_running(heap)) {
+        return false;
+    }
+    tracer_bind(tracer, trace, home);
+    if (PEEK(&trace->stopped)) {
+        return tracer_drain(tracer, quantum); /* the pause accounts for this time */
+    }
+    const wr_step step = PEEK(&heap->world.phase) == WR_PHASE_MARKING ? WR_STEP_MARK : WR_STEP_WEAK;
+    const struct span slice =
+        recorder_begin_span(&heap->recorder, WR_SPAN_SLICE, step, &heap->major.record, os_now());
+    bool worked = false;
+    while (!heap->major.walked && !quantum_is_over(&quantum, trace, os_now())) {
+        lock_acquire(&heap->space.lock);
+        major_walk(heap, &trace->shader);
+        lock_release_fairly(&heap->space.lock);
+        worked = true;
+    }
+    worked |= tracer_drain(tracer, quantum);
+    recorder_end_span(&heap->recorder, &slice, os_now());
+    return worked;
+}
+
+static void major_enter(wr_heap *heap, wr_phase phase) {
+    POKE(&heap->world.phase, phase);
+    heap->major.walked = phase == WR_PHASE_IDLE;
+}
+
+/* What is left of the last sweep, and the bookkeeping of a new marking. */
+static void major_start_marking(struct pause *pause, wr_cycle *cycle) {
+    wr_heap *const heap = pause->heap;
+    struct major *const major = &heap->major;
+    pause_close_major(pause);
+    pause_step(pause, cycle, WR_STEP_SWEEP);
+    sweep_some(&heap->space, SIZE_MAX);
+    major->cycle = cycle;
+    major->objects_at_start = heap->space.old_objects;
+    major->progress = (struct marking_progress){.old_at_start = heap->space.gauges.old_bytes};
+    heap->world.markings++;
+    major_enter(heap, WR_PHASE_MARKING);
+    trace_begin(&heap->traces[MAJOR]);
+}
+
+static void major_visit_roots(struct pause *pause, struct marker *marker, enum root_set set) {
+    struct major *const major = &pause->heap->major;
+    const uint64_t start = pause_step(pause, major->cycle, WR_STEP_ROOTS);
+    marker_visit_roots(marker, set);
+    major->root_ns = os_now() - start;
+}
+
+/* The old generation is now what was marked, and what has been promoted since marking began. */
+static void major_account(wr_heap *heap) {
+    const struct major *const major = &heap->major;
+    const struct trace *const trace = &heap->traces[MAJOR];
+    struct space *const space = &heap->space;
+    const uint64_t objects = excess(major->objects_at_start, trace->objects);
+    const uint64_t bytes = excess(major->progress.old_at_start, trace->bytes);
+    major->cycle->objects_marked = trace->objects;
+    major->cycle->bytes_marked = trace->bytes;
+    major->cycle->objects_reclaimed += objects;
+    major->cycle->bytes_reclaimed += bytes;
+    space->old_objects += trace->objects - major->objects_at_start;
+    POKE(&space->gauges.old_bytes,
+         space->gauges.old_bytes + trace->bytes - major->progress.old_at_start);
+    POKE(&space->gauges.live_bytes, trace->bytes);
+    heap->external_floor = heap->external_bytes;
+    pacer_after_major(&heap->pacer, &(struct major_report){
+                                        .live = trace->bytes,
+                                        .work = trace->work,
+                                        .root_ns = major->root_ns,
+                                        .overlapped = major->cycle == &major->record,
+                                        .spent = major->progress.spent,
+                                        .helper_work = trace->helper_work,
+                                    });
+}
+
+static void major_start_sweeping(struct pause *pause, const struct marker *marker) {
+    wr_heap *const heap = pause->heap;
+    struct major *const major = &heap->major;
+    pause_step(pause, major->cycle, WR_STEP_SWEEP);
+    major_enter(heap, WR_PHASE_IDLE);
+    major_account(heap);
+    major->record_done |= major->cycle == &major->record;
+    major->cycle->bytes_copied += marker->evacuator.bytes_copied;
+    finalizers_queue_dying(&heap->finalizers, MAJOR);
+    sweep_begin(&heap->space, pause->request.cause == WR_CAUSE_EXHAUSTION);
+    if (marker->copying || heap->options.eager_sweep) {
+        sweep_some(&heap->space, SIZE_MAX);
+    }
+}
+
+static void major_end_phase(struct pause *pause, struct marker *marker) {
+    wr_heap *const heap = pause->heap;
+    const wr_phase phase = heap->world.phase;
+    const bool overlapped = heap->major.cycle == &heap->major.record;
+    if (heap->options.verify && (phase == WR_PHASE_MARKING ||
+                                 (phase == WR_PHASE_REVIVING && heap->finalizers.dying[MAJOR]))) {
+        verify_trace(&heap->world, marker->trace, !overlapped);
+    }
+    if (phase == WR_PHASE_MARKING) {
+        pause_step(pause, heap->major.cycle, WR_STEP_WEAK);
+        if (heap->face.after_marking) {
+            heap->face.after_marking(heap, marker);
+        }
+        weak_begin_clearing(heap);
+        major_enter(heap, WR_PHASE_CLEARING);
+    } else if (phase == WR_PHASE_CLEARING) {
+        weak_begin_reviving(heap);
+        major_enter(heap, WR_PHASE_REVIVING);
+    } else {
+        major_start_sweeping(pause, marker);
+    }
+}
+
+/* Takes the cycle as far as it can go by the deadline. */
+static void major_run(struct pause *pause, struct marker *marker, uint64_t deadline,
+                      bool one_phase) {
+    wr_heap *const heap = pause->heap;
+    do {
+        pause_step(pause, heap->major.cycle,
+                   heap->world.phase == WR_PHASE_MARKING ? WR_STEP_MARK : WR_STEP_WEAK);
+        while (major_walk(heap, marker->visitor) && os_now() < deadline) {
+        }
+        if (!marker_drain(marker, deadline) || !heap->major.walked) {
+            return;
+        }
+        major_end_phase(pause, marker);
+    } while (major_is_running(heap) && !one_phase);
+}
+
+static void major_resume(struct pause *pause, uint64_t deadline, bool one_phase) {
+    struct marker marker;
+    pause_close_major(pause);
+    pause->served_major = true;
+    marker_init(&marker, pause->heap, MAJOR, false);
+    major_run(pause, &marker, deadline, one_phase);
+}
+
+/* However long the minor collection took, the cycle gets some time. */
+static uint64_t major_deadline(const struct pause *pause) {
+    return greatest(pause->deadline, os_now() + (pause->deadline - pause->start) / 8);
+}
+
+void major_begin(struct pause *pause) {
+    /* About what one pause can scan. A larger heap is better left to the helpers at once. */
+    const uint64_t work_per_pause = 4 * (pause->deadline - pause->start);
+    wr_heap *const heap = pause->heap;
+    struct marker marker;
+    recorder_begin_cycle(&heap->recorder, &heap->major.record, WR_CYCLE_MAJOR, pause->request.cause,
+                         os_now());
+    pause->served_major = true;
+    major_start_marking(pause, &heap->major.record);
+    roots_begin_walk(&heap->world);
+    marker_init(&marker, heap, MAJOR, false);
+    major_visit_roots(pause, &marker, ROOTS_SNAPSHOT);
+    if (pause->request.one_phase || heap->pacer.work > work_per_pause) {
+        tracer_spill(&heap->tracer);
+    } else {
+        major_run(pause, &marker, major_deadline(pause), false);
+    }
+}
+
+void major_advance(struct pause *pause) {
+    major_resume(pause, major_deadline(pause), pause->request.one_phase);
+}
+
+void major_finish_stopped(struct pause *pause, wr_fallback reason) {
+    recorder_set_fallback(&pause->heap->recorder, &pause->heap->major.record, reason);
+    major_resume(pause, NEVER, false);
+}
+
+enum moving { MOVE_NOTHING, MOVE_SPARSE, MOVE_EVERYTHING };
+
+/* One whole trace of the heap, unless it is only to move objects and there are none to move. */
+static void major_trace_stopped(struct pause *pause, enum moving moving) {
+    wr_heap *const heap = pause->heap;
+    sweep_some(&heap->space, SIZE_MAX);
+    const bool copying = moving != MOVE_NOTHING && space_can_move(&heap->space) &&
+                         evacuation_choose_old(&heap->space, moving == MOVE_SPARSE);
+    if (moving == MOVE_SPARSE && !copying) {
+        return;
+    }
+    struct marker marker;
+    major_start_marking(pause, &pause->cycle);
+    heap->major.walked = true;
+    marker_init(&marker, heap, MAJOR, copying);
+    major_visit_roots(pause, &marker, ROOTS_ALL);
+    major_run(pause, &marker, NEVER, false);
+}
+
+void major_collect_fully(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    const struct options *const options = &heap->options;
+    if (heap->space.generational) {
+        minor_collect(pause);
+    } else {
+        minor_adopt(heap);
+    }
+    /* A cycle under way would keep what has died since it began, so it is followed by another. */
+    if (major_is_running(heap)) {
+        major_finish_stopped(pause, pause->request.cause == WR_CAUSE_EXHAUSTION
+                                        ? WR_FALLBACK_EXHAUSTED
+                                        : WR_FALLBACK_REQUESTED);
+    }
+    const bool everything = options->collector == COLLECTOR_COPYING ||
+                            (heap->space.stressed && options->collector != COLLECTOR_MARK_SWEEP);
+    pause_step(pause, &pause->cycle, WR_STEP_SWEEP);
+    major_trace_stopped(pause, everything ? MOVE_EVERYTHING : MOVE_NOTHING);
+    if (pause->request.compact && !everything) {
+        major_trace_stopped(pause, MOVE_SPARSE);
+    }
+}
+
+void major_after_pause(const struct pause *pause, uint64_t end) {
+    wr_heap *const heap = pause->heap;
+    if (pause->served_major) {
+        recorder_share_pause(&heap->recorder, &heap->major.record, end - pause->start);
+    }
+    if (heap->major.record_done) {
+        heap->major.record_done = false;
+        recorder_end_cycle(&heap->recorder, &heap->major.record, end);
+    }
+}

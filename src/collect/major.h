@@ -1,0 +1,45 @@
+/* The major cycle, overlapping the program or in one pause. heap.h lists its steps. */
+#ifndef WINDROW_COLLECT_MAJOR_H
+#define WINDROW_COLLECT_MAJOR_H
+
+#include "collect/pacer.h"
+#include "collect/pause.h"
+#include "trace/tracer.h"
+
+struct major {
+    wr_cycle record;  /* of the latest cycle that overlapped the program */
+    wr_cycle *cycle;  /* the one in progress: that, or a full collection's */
+    bool record_done; /* it has ended in this pause */
+    uint64_t objects_at_start;
+    struct marking_progress progress;
+    uint64_t root_ns;
+
+    /* Whether this phase's walk over roots or records is over. Set under the space's lock. */
+    _Atomic bool walked;
+};
+
+/* Under the space's lock: whether a cycle should start, with `coming` bytes about to be added. */
+INTERNAL bool major_is_due(const wr_heap *heap, uint64_t coming);
+
+/* Whether a cycle is under way that can go no further without a pause. */
+INTERNAL bool major_is_waiting(const wr_heap *heap);
+
+/* Whether there is something that major_work could start on. */
+INTERNAL bool major_has_work(const wr_heap *heap);
+
+/* Does some of the cycle's work beside the program, as one slice. Returns true if it found any. */
+INTERNAL bool major_work(wr_heap *heap, struct tracer *tracer, unsigned home,
+                         struct quantum quantum);
+
+/* These run in a pause, after its minor collection. */
+INTERNAL void major_begin(struct pause *pause);
+INTERNAL void major_advance(struct pause *pause);
+INTERNAL void major_finish_stopped(struct pause *pause, wr_fallback reason);
+
+/* The whole work of a pause that collects everything. */
+INTERNAL void major_collect_fully(struct pause *pause);
+
+/* At the end of every pause. */
+INTERNAL void major_after_pause(const struct pause *pause, uint64_t end);
+
+#endif

@@ -1,0 +1,26 @@
+/* Marking inside a pause, by the tracer and any helpers that join it, or by the evacuator. */
+#ifndef WINDROW_COLLECT_MARKER_H
+#define WINDROW_COLLECT_MARKER_H
+
+#include "mutator/roots.h"
+#include "trace/evacuator.h"
+
+struct marker {
+    wr_heap *heap;
+    struct trace *trace;
+    wr_visitor *visitor; /* what it is shown is marked by the next drain */
+    bool copying;
+    struct evacuator evacuator;
+};
+
+/* The trace is closed, here and between the calls below. */
+INTERNAL void marker_init(struct marker *marker, wr_heap *heap, enum generation generation,
+                          bool copying);
+
+INTERNAL void marker_visit_roots(struct marker *marker, enum root_set set);
+
+/* False if the deadline came first; the work that is left is then in the trace's queues. Copying
+ * cannot be left half done, and ignores the deadline. */
+INTERNAL bool marker_drain(struct marker *marker, uint64_t deadline);
+
+#endif

@@ -1,0 +1,132 @@
+/* A minor collection may always give up and promote everything: that keeps garbage until the next
+ * major cycle, and nothing worse. So its pause is bounded whatever survives. */
+#include "collect/minor.h"
+
+#include "collect/heap.h"
+#include "heap/remembered.h"
+#include "heap/sweep.h"
+#include "inspect/verify.h"
+#include "os/machine.h"
+
+/* Copying is slower than marking, and cannot be abandoned. It pays where it leaves whole segments
+ * empty, which is when little survives. */
+#define COPYING_SURVIVAL_MAX 0.03
+
+/* Whether the collection is routine, and so may cut corners. */
+static bool minor_is_routine(const struct pause *pause) {
+    const wr_cause cause = pause->request.cause;
+    return pause->cycle.kind == WR_CYCLE_MINOR &&
+           (cause == WR_CAUSE_ALLOCATION || cause == WR_CAUSE_IDLE);
+}
+
+/* Drains as it goes, while the places are still in the cache. */
+static bool minor_mark_remembered(struct marker *marker, uint64_t deadline) {
+    enum { BATCH = 128, BATCHES_PER_DRAIN = 16 };
+    size_t places[BATCH];
+    for (size_t batches = 1;; batches++) {
+        const size_t count = remembered_take(&marker->heap->space, places, BATCH);
+        for (size_t i = 0; i < count; i++) {
+            visit_remembered(marker->visitor, places[i]);
+        }
+        if (count == 0) {
+            return marker_drain(marker, deadline);
+        }
+        if (batches % BATCHES_PER_DRAIN == 0 && !marker->copying &&
+            (!marker_drain(marker, deadline) || os_now() > deadline)) {
+            return false;
+        }
+    }
+}
+
+/* Returns false if it ran out of time. */
+static bool minor_trace(struct pause *pause, struct minor_report *report) {
+    wr_heap *const heap = pause->heap;
+    struct trace *const trace = &heap->traces[MINOR];
+    const bool routine = minor_is_routine(pause);
+    const bool copying =
+        space_can_move(&heap->space) && (!routine || heap->pacer.survival < COPYING_SURVIVAL_MAX);
+    if (heap->space.has_callbacks) {
+        pause_close_major(pause); /* a callback may read young objects */
+    }
+    if (copying) {
+        evacuation_choose_young(&heap->space);
+    }
+    struct marker marker;
+    trace_begin(trace);
+    marker_init(&marker, heap, MINOR, copying);
+
+    const uint64_t start = pause_step(pause, &pause->cycle, WR_STEP_ROOTS);
+    marker_visit_roots(&marker, ROOTS_YOUNG);
+    const uint64_t marking = pause_step(pause, &pause->cycle, WR_STEP_MARK);
+    report->fixed_ns = marking - start;
+
+    /* Slow roots or a slow stop leave the trace half of its time regardless. */
+    const uint64_t deadline =
+        routine ? greatest(pause->deadline, marking + (pause->deadline - pause->start) / 2) : NEVER;
+    const bool finished = minor_mark_remembered(&marker, deadline);
+    const uint64_t clearing = pause_step(pause, &pause->cycle, WR_STEP_WEAK);
+    if (finished) {
+        weak_process_young(&marker);
+    } else {
+        trace_abandon(trace);
+        weak_abandon_young(trace);
+    }
+    report->marked_bytes = trace->bytes;
+    report->trace_ns = (heap->space.type_flags & TYPE_RECORDS ? os_now() : clearing) - marking;
+    pause->cycle.bytes_copied += marker.evacuator.bytes_copied;
+    if (finished && heap->options.verify) {
+        verify_trace(&heap->world, trace, false);
+    }
+    return finished;
+}
+
+static void minor_promote(wr_heap *heap, uint64_t objects, uint64_t bytes) {
+    struct space *const space = &heap->space;
+    heap->major.progress.spent += pacer_spend(space->gauges.young_bytes, bytes);
+    heap->promoted_bytes += bytes;
+    heap->nursery_extra = 0;
+    space->retired_bytes += space->gauges.young_bytes;
+    space->old_objects += objects;
+    space->young_objects = 0;
+    POKE(&space->gauges.old_bytes, space->gauges.old_bytes + bytes);
+    POKE(&space->gauges.young_bytes, 0);
+    for (struct mutator *m = heap->world.mutators; m; m = m->next) {
+        m->remembered = 0;
+    }
+    roots_age(&heap->world);
+}
+
+void minor_adopt(wr_heap *heap) {
+    minor_promote(heap, heap->space.young_objects, heap->space.gauges.young_bytes);
+}
+
+void minor_collect(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    struct space *const space = &heap->space;
+    const struct trace *const trace = &heap->traces[MINOR];
+    if (heap->options.verify) {
+        verify_barrier(&heap->world);
+    }
+    struct minor_report report = {
+        .young_bytes = space->gauges.young_bytes,
+        .program_ns = pause->start - heap->last_pause_end,
+        .skipped = minor_is_routine(pause) && heap->pacer.skips > 0,
+    };
+    report.abandoned = !report.skipped && !minor_trace(pause, &report);
+    const bool traced = !report.skipped && !report.abandoned;
+
+    const uint64_t sweeping = pause_step(pause, &pause->cycle, WR_STEP_SWEEP);
+    remembered_clear(space);
+    sweep_young(space, traced, heap->world.phase == WR_PHASE_IDLE);
+    report.trace_ns += os_now() - sweeping;
+
+    wr_cycle *const cycle = &pause->cycle;
+    cycle->objects_marked = traced ? trace->objects : space->young_objects;
+    cycle->bytes_marked = traced ? trace->bytes : report.young_bytes;
+    cycle->objects_reclaimed = excess(space->young_objects, cycle->objects_marked);
+    cycle->bytes_reclaimed = excess(report.young_bytes, cycle->bytes_marked);
+    minor_promote(heap, cycle->objects_marked, cycle->bytes_marked);
+    if (minor_is_routine(pause)) {
+        pacer_after_minor(&heap->pacer, &report);
+    }
+}

@@ -1,0 +1,146 @@
+/* Three decisions: how large the nursery is, whether tracing it is worthwhile, and when a major
+ * cycle starts and how hard it is pushed. */
+#include "collect/pacer.h"
+
+#define NURSERY_MIN (128 * KIB)
+#define NURSERY_FIRST MIB /* fits a core's cache, and keeps small programs small */
+#define NURSERY_USUAL (4 * MIB)
+#define NURSERY_MAX (32 * MIB)
+#define HEADROOM_MIN (2 * MIB)
+
+/* Above this, tracing the survivors costs more than a major cycle's share of the garbage. */
+#define SURVIVAL_HIGH 0.4
+enum { SKIPS_MAX = 16 };
+
+#define RUNWAY_MIN 0.05
+#define RUNWAY_ALONE 0.2 /* with no helpers: enough to keep slices apart */
+#define RUNWAY_MAX 0.4
+
+/* Scanning roots for a nanosecond is paid for by allocating this many bytes. */
+enum { BYTES_PER_ROOT_NS = 32 };
+
+static uint64_t pacer_share(uint64_t bytes, double share) {
+    return (uint64_t)((double)bytes * share);
+}
+
+static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery, uint64_t root_ns) {
+    const uint64_t for_roots = root_ns * BYTES_PER_ROOT_NS;
+    nursery = least(nursery, greatest(clamped(pacer->live / 4, NURSERY_USUAL, NURSERY_MAX),
+                                      least(for_roots, 8 * NURSERY_MAX)));
+    if (pacer->settings.verifying) {
+        nursery = greatest(nursery, pacer->goal / 2);
+    }
+    return clamped(nursery, NURSERY_MIN, excess(pacer->settings.limit, pacer->live) / 4);
+}
+
+/* The next cycle's cost follows the bytes that must be scanned, so those earn the most headroom. */
+static void pacer_set_goal(struct pacer *pacer) {
+    const struct pacer_settings *const settings = &pacer->settings;
+    const uint64_t scanned = least(pacer->work, pacer->live);
+    const uint64_t earned = (scanned + (pacer->live - scanned) / 3) / 100 * settings->growth;
+    uint64_t headroom = greatest(earned, settings->generational ? HEADROOM_MIN : 2 * HEADROOM_MIN);
+    headroom = greatest(headroom, least(pacer->root_ns * BYTES_PER_ROOT_NS / 4, NURSERY_MAX));
+
+    /* Near the limit cycles come sooner, but never back to back: exhaustion takes over there. */
+    const uint64_t room = excess(settings->limit, pacer->live);
+    headroom = least(headroom, greatest(room - room / 4, settings->limit / 32 + NURSERY_MIN));
+
+    pacer->goal = pacer->live + headroom;
+    pacer->trigger = pacer->goal;
+    if (settings->generational && settings->incremental) {
+        pacer->trigger -= pacer_share(headroom, pacer->runway);
+    }
+}
+
+void pacer_configure(struct pacer *pacer, struct pacer_settings settings) {
+    pacer->settings = settings;
+    if (pacer->nursery == 0) {
+        pacer->nursery = NURSERY_FIRST;
+        pacer->runway = RUNWAY_ALONE;
+    }
+    pacer_set_goal(pacer);
+    pacer->nursery = pacer_bound_nursery(pacer, pacer->nursery, pacer->root_ns);
+}
+
+/* While most of the nursery survives, traces are only probes, and ever further apart. */
+static void pacer_plan_skips(struct pacer *pacer, const struct minor_report *report) {
+    const double survival = (double)report->marked_bytes / (double)report->young_bytes;
+    const bool high =
+        survival > SURVIVAL_HIGH ||
+        (report->abandoned && (survival > SURVIVAL_HIGH / 2 || pacer->nursery <= NURSERY_FIRST));
+    pacer->survival = report->abandoned ? 1 : survival;
+    pacer->last_skips = high ? (unsigned)clamped(2 * (uint64_t)pacer->last_skips, 1, SKIPS_MAX) : 0;
+    pacer->skips = pacer->last_skips;
+}
+
+void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
+    if (report->skipped) {
+        pacer->skips -= pacer->skips > 0;
+        pacer->survival = 1;
+        return;
+    }
+    /* One that something else brought on early says little about a full nursery. */
+    if (report->young_bytes < least(pacer->nursery, NURSERY_MIN) / 2) {
+        return;
+    }
+    pacer_plan_skips(pacer, report);
+
+    const uint64_t allowed = pacer->settings.pause_ns / 2;
+    const uint64_t pause = report->fixed_ns + report->trace_ns;
+    uint64_t nursery = pacer->nursery;
+    if (report->abandoned || report->trace_ns > allowed) {
+        nursery -= nursery / (pacer->skips > 0 ? 8 : 4);
+    } else if (pause * 25 > report->program_ns && report->trace_ns * 3 < allowed * 2) {
+        nursery += nursery / 2;
+    } else if (pause * 100 < report->program_ns && nursery > NURSERY_FIRST) {
+        nursery -= nursery / 16;
+    }
+    /* The lesser of two, so that one descheduled pause does not enlarge the nursery. */
+    pacer->nursery = pacer_bound_nursery(pacer, nursery, least(report->fixed_ns, pacer->root_ns));
+    pacer->root_ns = report->fixed_ns;
+}
+
+void pacer_after_major(struct pacer *pacer, const struct major_report *report) {
+    if (report->overlapped) {
+        double needed = RUNWAY_ALONE;
+        if (report->helper_work > 0) {
+            /* What the helpers would have needed on their own, and a little more. */
+            needed = 1.2 * (double)report->spent * (double)report->work /
+                     (double)report->helper_work / (double)(pacer->goal - pacer->live);
+        }
+        needed = needed < RUNWAY_MIN ? RUNWAY_MIN : needed > RUNWAY_MAX ? RUNWAY_MAX : needed;
+        pacer->runway = (pacer->runway + needed) / 2;
+    }
+    pacer->live = report->live;
+    pacer->work = report->work;
+    if (!pacer->settings.generational) {
+        pacer->root_ns = report->root_ns;
+    }
+    pacer_set_goal(pacer);
+}
+
+/* Marking should be as far through its work as the program is through its allowance. The work is
+ * taken to be last time's. Once it proves to be more, the heap is growing: then the worst case is
+ * assumed, and the allowance stretched to match. */
+enum marking_pace pacer_judge(const struct pacer *pacer, const struct marking_progress *progress) {
+    const uint64_t headroom = pacer->goal - pacer->live;
+    uint64_t allowance = greatest(excess(pacer->goal, progress->old_at_start),
+                                  pacer_share(headroom, pacer->runway)) +
+                         1;
+    uint64_t expected = pacer->work;
+    if (progress->work >= expected) {
+        expected = greatest(progress->old_at_start, progress->work) + 1;
+        allowance += least(headroom / 2, excess(pacer->settings.limit, pacer->goal) / 2);
+    }
+    if (progress->spent > allowance + greatest(pacer->goal, 2 * NURSERY_MAX)) {
+        return MARKING_OUTRUN;
+    }
+    if (progress->spent > allowance + allowance / 2) {
+        return MARKING_OVERDUE;
+    }
+    /* Helpers get a head start, in which to wake up. */
+    const uint64_t due = excess(progress->spent, allowance / 8);
+    return (double)progress->work / (double)expected < (double)due / (double)allowance * 8 / 7
+               ? MARKING_BEHIND
+               : MARKING_ON_TIME;
+}

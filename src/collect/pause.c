@@ -1,0 +1,198 @@
+/* Stopping the world, choosing what to collect, and what follows the resume. */
+#include "collect/pause.h"
+
+#include "collect/heap.h"
+#include "collect/minor.h"
+#include "heap/segment.h"
+#include "os/machine.h"
+
+uint64_t pause_step(struct pause *pause, wr_cycle *cycle, wr_step step) {
+    struct recorder *const recorder = &pause->heap->recorder;
+    const uint64_t now = os_now();
+    if (pause->step.cycle != cycle || pause->step.step != step) {
+        recorder_end_span(recorder, &pause->step, now);
+        pause->step = recorder_begin_span(recorder, WR_SPAN_PHASE, step, cycle, now);
+    }
+    return now;
+}
+
+void pause_close_major(struct pause *pause) {
+    if (!pause->major_closed) {
+        trace_close(&pause->heap->traces[MAJOR]);
+        pause->major_closed = true;
+    }
+}
+
+struct stop_order {
+    struct world *world;
+    bool polite, stopped;
+};
+
+static void pause_run_stop_order(void *data) {
+    struct stop_order *const order = data;
+    order->stopped = world_stop(order->world, order->polite);
+}
+
+/* Under the world's lock. Whatever the result, pause_resume must follow. */
+static bool pause_stop(wr_heap *heap, bool polite) {
+    struct stop_order order = {&heap->world, polite, false};
+    if (heap->world.precise_roots) {
+        pause_run_stop_order(&order);
+    } else {
+        os_with_modules_locked(pause_run_stop_order, &order);
+    }
+    lock_acquire(&heap->space.lock);
+    heap->pauser = &this_host;
+    if (order.stopped) {
+        allocators_retire_all(&heap->space);
+    }
+    return order.stopped;
+}
+
+static void pause_resume(wr_heap *heap) {
+    heap->pauser = NULL;
+    lock_release(&heap->space.lock);
+    world_resume(&heap->world);
+}
+
+/* The minor collection, and whatever is due of the major cycle. */
+static void pause_generational(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    const struct request *const request = &pause->request;
+    minor_collect(pause);
+    if (heap->world.phase == WR_PHASE_IDLE) {
+        if (heap->options.incremental &&
+            (request->what == WR_REQUEST_MAJOR ||
+             (request->cause == WR_CAUSE_ALLOCATION && major_is_due(heap, 0)))) {
+            major_begin(pause);
+        }
+    } else if (request->outrun) {
+        major_finish_stopped(pause, WR_FALLBACK_OUTRUN);
+    } else if (major_is_waiting(heap)) {
+        major_advance(pause);
+    }
+}
+
+static bool pause_is_full(const wr_heap *heap, const struct request *request) {
+    return request->what == WR_REQUEST_FULL || !heap->space.generational ||
+           (request->what == WR_REQUEST_MAJOR && !heap->options.incremental);
+}
+
+struct pause_job {
+    struct pause pause;
+    bool full, collected, succeeded;
+};
+
+/* A stop may come to nothing, so its events go out once it has succeeded, with the true times. */
+static struct span pause_announce(struct pause_job *job) {
+    struct pause *const pause = &job->pause;
+    struct recorder *const recorder = &pause->heap->recorder;
+    recorder_begin_cycle(recorder, &pause->cycle, job->full ? WR_CYCLE_FULL : WR_CYCLE_MINOR,
+                         pause->request.cause, pause->start);
+    const struct span whole =
+        recorder_begin_span(recorder, WR_SPAN_PAUSE, WR_STEP_STOP, &pause->cycle, pause->start);
+    pause->step =
+        recorder_begin_span(recorder, WR_SPAN_PHASE, WR_STEP_STOP, &pause->cycle, pause->start);
+    return whole;
+}
+
+static void pause_work(struct pause_job *job) {
+    struct pause *const pause = &job->pause;
+    wr_heap *const heap = pause->heap;
+    const struct span whole = pause_announce(job);
+    pause->deadline = pause->start + heap->options.pause_ns * 2 / 3;
+    segments_end_quarantine(&heap->space);
+    if (job->full) {
+        major_collect_fully(pause);
+    } else {
+        pause_generational(pause);
+    }
+    if (pause->major_closed && heap->world.phase != WR_PHASE_IDLE) {
+        trace_open(&heap->traces[MAJOR], false);
+    }
+
+    const uint64_t end = os_now();
+    heap->pauses++;
+    heap->last_pause_start = pause->start;
+    heap->last_pause_end = end;
+    recorder_end_span(&heap->recorder, &pause->step, end);
+    recorder_end_span(&heap->recorder, &whole, end);
+    major_after_pause(pause, end);
+    recorder_end_cycle(&heap->recorder, &pause->cycle, end);
+}
+
+/* Under the world's lock: decides whether there is to be a pause, and of what kind. */
+static bool pause_is_wanted(struct pause_job *job) {
+    const wr_heap *const heap = job->pause.heap;
+    const struct request *const request = &job->pause.request;
+    heap_lock(heap);
+    const bool allowed = heap->holds == 0 && heap->options.collector != COLLECTOR_NONE;
+    job->succeeded = allowed && request->unless_after != 0 && heap->pauses >= request->unless_after;
+    job->full = pause_is_full(heap, request);
+    heap_unlock(heap);
+    return allowed && !job->succeeded;
+}
+
+/* A thread that asks for pause after pause would otherwise keep the others from ever running. */
+static void pause_let_others_run(const struct world *world) {
+    const uint64_t start = os_now();
+    while (world->parked > 0 && os_now() - start < MILLISECOND) {
+        os_yield();
+    }
+}
+
+static void pause_run_blocked(void *data) {
+    struct pause_job *const job = data;
+    wr_heap *const heap = job->pause.heap;
+    helpers_provide(heap);
+    lock_acquire(&heap->world.lock);
+    if (pause_is_wanted(job)) {
+        if (job->pause.request.cause != WR_CAUSE_ALLOCATION) {
+            pause_let_others_run(&heap->world);
+        }
+        if (heap->face.before_stop) {
+            heap->face.before_stop(heap);
+        }
+        job->pause.start = os_now();
+        if (pause_stop(heap, job->pause.request.polite) && heap->holds == 0) {
+            pause_work(job);
+            job->collected = job->succeeded = true;
+        }
+        pause_resume(heap);
+        if (heap->face.after_resume) {
+            heap->face.after_resume(heap);
+        }
+    }
+    lock_release(&heap->world.lock);
+    if (job->collected) {
+        helpers_after_pause(heap);
+        finalizers_notify(heap);
+    }
+}
+
+bool pause_collect(wr_heap *heap, struct request request) {
+    struct pause_job job = {.pause = {.heap = heap, .request = request}};
+    host_call_blocked(pause_run_blocked, &job);
+    os_scrub_stack();
+    return job.succeeded;
+}
+
+struct inspection {
+    wr_heap *heap;
+    void (*function)(wr_heap *, void *);
+    void *argument;
+};
+
+static void pause_inspect_blocked(void *data) {
+    const struct inspection *const inspection = data;
+    wr_heap *const heap = inspection->heap;
+    lock_acquire(&heap->world.lock);
+    pause_stop(heap, false);
+    inspection->function(heap, inspection->argument);
+    pause_resume(heap);
+    lock_release(&heap->world.lock);
+}
+
+void pause_inspect(wr_heap *heap, void (*function)(wr_heap *, void *), void *argument) {
+    host_call_blocked(pause_inspect_blocked, &(struct inspection){heap, function, argument});
+}

@@ -1,0 +1,149 @@
+/* Dead records are cleared like live ones, since a finalizer may yet revive them. */
+#include "collect/weak.h"
+
+#include "collect/heap.h"
+
+enum { REVIVE_STEP = 512 };
+
+/* Rewrites each word that it is shown with what has become of its object. */
+struct clearer {
+    wr_visitor visitor;
+    struct trace *trace;
+    struct finalizers *finalizers;
+};
+
+static ALWAYS_INLINE wr_word weak_update(const struct trace *trace, any_word *word, bool tagged) {
+    const wr_word before = load_foreign(word);
+    const wr_word after = trace_survivor(trace, before, tagged);
+    if (after != before) {
+        POKE(word, after); /* the program may be reading it; see barrier_read_weak */
+    }
+    return after;
+}
+
+static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
+    weak_update(CONTAINER_OF(visitor, struct clearer, visitor)->trace, word, tagged);
+}
+
+static struct clearer clearer_for(wr_heap *heap, enum generation generation) {
+    return (struct clearer){{.space = &heap->space, .exact = clearer_exact},
+                            &heap->traces[generation],
+                            &heap->finalizers};
+}
+
+/* An ephemeron that is dead may have a live key and a dead value. It keeps the value, in case it is
+ * revived. */
+static void weak_clear_ephemeron(struct trace *trace, struct wr_ephemeron *ephemeron) {
+    ephemeron_forget(trace, ephemeron);
+    if (ephemeron->key != 0 && weak_update(trace, &ephemeron->key, false) == 0) {
+        POKE(&ephemeron->value, 0);
+    }
+}
+
+static void weak_judge_finalizer(const struct clearer *clearer, wr_finalizer *finalizer) {
+    if (finalizer->state != FINALIZER_WAITING) {
+        return;
+    }
+    const wr_word object = trace_survivor(clearer->trace, finalizer->object, false);
+    if (object != 0) {
+        finalizer->object = object;
+        return;
+    }
+    struct finalizers *const finalizers = clearer->finalizers;
+    const enum generation generation = clearer->trace->generation;
+    finalizer->state = FINALIZER_DYING;
+    finalizer->next = finalizers->dying[generation];
+    finalizers->dying[generation] = finalizer;
+    if (!finalizer->next) {
+        finalizers->last_dying[generation] = finalizer;
+    }
+}
+
+static void weak_clear_record(void *record, unsigned flags, void *argument) {
+    const struct clearer *const clearer = argument;
+    if (flags & TYPE_WEAK) {
+        weak_update(clearer->trace, &((wr_weak *)record)->target, false);
+    } else if (flags & TYPE_EPHEMERON) {
+        weak_clear_ephemeron(clearer->trace, record);
+    } else {
+        weak_judge_finalizer(clearer, record);
+    }
+}
+
+/* Shows `visitor` the objects of up to `most` finalizers, and returns the rest of the list. */
+static wr_finalizer *weak_revive(wr_finalizer *dying, wr_visitor *visitor, size_t most) {
+    for (; dying && most > 0; dying = dying->next, most--) {
+        visit_exact(visitor, &dying->object, false);
+        dying->state = FINALIZER_QUEUED;
+    }
+    return dying;
+}
+
+void finalizers_queue_dying(struct finalizers *finalizers, enum generation generation) {
+    if (finalizers->dying[generation]) {
+        finalizers->last_dying[generation]->next = finalizers->queue;
+        POKE(&finalizers->queue, finalizers->dying[generation]);
+        finalizers->dying[generation] = NULL;
+        finalizers->news = true;
+    }
+}
+
+void weak_process_young(struct marker *marker) {
+    wr_heap *const heap = marker->heap;
+    struct clearer clearer = clearer_for(heap, MINOR);
+    records_walk_young(&heap->space,
+                       &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer});
+    persistents_visit(&heap->world.persistents, &clearer.visitor, true, true);
+    registry_run_sweep_hooks(&heap->world.registry, &clearer.visitor);
+    if (heap->finalizers.dying[MINOR]) {
+        weak_revive(heap->finalizers.dying[MINOR], marker->visitor, SIZE_MAX);
+        marker_drain(marker, NEVER);
+        finalizers_queue_dying(&heap->finalizers, MINOR);
+    }
+}
+
+static void weak_forget_record(void *record, unsigned flags, void *trace) {
+    (void)flags;
+    ephemeron_forget(trace, record);
+}
+
+void weak_abandon_young(struct trace *trace) {
+    records_walk_young(trace->space,
+                       &(struct record_walk){TYPE_EPHEMERON, weak_forget_record, trace});
+}
+
+void weak_begin_clearing(wr_heap *heap) {
+    struct clearer clearer = clearer_for(heap, MAJOR);
+    registry_run_sweep_hooks(&heap->world.registry, &clearer.visitor);
+    heap->world.persistents.cursor = 0;
+    heap->finalizers.cursor = 1;
+}
+
+bool weak_clear_some(wr_heap *heap) {
+    struct clearer clearer = clearer_for(heap, MAJOR);
+    return persistents_visit_some(&heap->world.persistents, &clearer.visitor, true) ||
+           records_walk_some(&heap->space,
+                             &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer},
+                             &heap->finalizers.cursor);
+}
+
+void weak_begin_reviving(wr_heap *heap) {
+    heap->finalizers.next_to_revive = heap->finalizers.dying[MAJOR];
+}
+
+bool weak_revive_some(wr_heap *heap, wr_visitor *visitor) {
+    struct finalizers *const finalizers = &heap->finalizers;
+    finalizers->next_to_revive = weak_revive(finalizers->next_to_revive, visitor, REVIVE_STEP);
+    return finalizers->next_to_revive != NULL;
+}
+
+void finalizers_notify(wr_heap *heap) {
+    struct finalizers *const finalizers = &heap->finalizers;
+    if (finalizers->news && atomic_exchange(&finalizers->news, false)) {
+        lock_acquire(&finalizers->notify_lock);
+        if (finalizers->notify) {
+            finalizers->notify(finalizers->notify_data);
+        }
+        lock_release(&finalizers->notify_lock);
+    }
+}

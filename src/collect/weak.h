@@ -1,0 +1,39 @@
+/* What happens to weak references, ephemerons and finalizers once a trace has found the dead: first
+ * everything weak is cleared, and only then are the finalizers' objects revived. */
+#ifndef WINDROW_COLLECT_WEAK_H
+#define WINDROW_COLLECT_WEAK_H
+
+#include "collect/marker.h"
+#include "mutator/records.h"
+
+struct finalizers {
+    /* Guarded by the space's lock. */
+    wr_finalizer *dying[GENERATIONS], *last_dying[GENERATIONS];
+    wr_finalizer *next_to_revive;
+    wr_finalizer *queue; /* also read with PEEK */
+    size_t cursor;       /* of the clearing walk, in units */
+
+    _Atomic bool news; /* some have been queued since the last notification */
+    struct lock notify_lock;
+    void (*notify)(void *data);
+    void *notify_data;
+};
+
+/* In a minor collection, after its trace has finished or been abandoned. */
+INTERNAL void weak_process_young(struct marker *marker);
+INTERNAL void weak_abandon_young(struct trace *trace);
+
+/* The walks of the major cycle. Each begins in a pause, and goes on in steps under the space's lock
+ * until a step returns false. */
+INTERNAL void weak_begin_clearing(wr_heap *heap);
+INTERNAL bool weak_clear_some(wr_heap *heap);
+INTERNAL void weak_begin_reviving(wr_heap *heap);
+INTERNAL bool weak_revive_some(wr_heap *heap, wr_visitor *visitor);
+
+/* Queues the finalizers that a trace found dying, once their objects have been revived. */
+INTERNAL void finalizers_queue_dying(struct finalizers *finalizers, enum generation generation);
+
+/* After a pause, with no lock held. */
+INTERNAL void finalizers_notify(wr_heap *heap);
+
+#endif
