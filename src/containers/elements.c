@@ -1,0 +1,118 @@
+/* Element types and their storage. Plain data, pointers and tagged words have static storage
+ * types, so that making a container of them looks nothing up. */
+#include "containers/elements.h"
+
+#include <string.h>
+
+enum element_shape { SHAPE_PLAIN, SHAPE_POINTER, SHAPE_TAGGED, SHAPE_OTHER };
+
+/* Both tables are indexed by shape, and then by whether objects may move. */
+#define STORAGE_TYPES(label, head, tail, flags)                   \
+    {                                                             \
+        STORAGE_TYPE(label, head, tail, flags),                   \
+            STORAGE_TYPE(label, head, tail, (flags) | WR_MOVABLE) \
+    }
+
+static const wr_type element_buffer_types[SHAPE_OTHER][2] = {
+    STORAGE_TYPES("wr_vec data", 0, NULL, WR_UNINITIALIZED),
+    STORAGE_TYPES("wr_vec pointers", 0, &wr_pointer_type, 0),
+    STORAGE_TYPES("wr_vec words", 0, &wr_tagged_type, 0),
+};
+
+static const wr_type element_array_types[SHAPE_OTHER][2] = {
+    STORAGE_TYPES("wr_array of data", sizeof(wr_array), NULL, 0),
+    STORAGE_TYPES("wr_array of pointers", sizeof(wr_array), &wr_pointer_type, 0),
+    STORAGE_TYPES("wr_array of words", sizeof(wr_array), &wr_tagged_type, 0),
+};
+
+static enum element_shape element_shape_of(const wr_type *element) {
+    if (element == &wr_pointer_type) {
+        return SHAPE_POINTER;
+    }
+    if (element == &wr_tagged_type) {
+        return SHAPE_TAGGED;
+    }
+    return element_is_traced(element) || element->align > WR_GRANULE ? SHAPE_OTHER : SHAPE_PLAIN;
+}
+
+static const char *element_flaw(const wr_type *element) {
+    if (element->element || element->trace || element->destructor) {
+        return "has a tail, a trace callback or a destructor";
+    }
+    if (element->size == 0 || element->size > UINT32_MAX) {
+        return "is empty, or takes 4 GiB or more";
+    }
+    if (element->align == 0 || element->align > WR_ELEMENT_ALIGN_MAX ||
+        (element->size & (element->align - 1)) != 0) {
+        return "is aligned to more than 4096 bytes, or its size is not a multiple of its alignment";
+    }
+    return NULL;
+}
+
+wr_status element_check(const wr_type *element, const char *call) {
+    if (!element) {
+        return wr_fail(WR_BAD_ARGUMENT,
+                       "%s: the element type is null; describe plain data with WR_TYPE(name, T)",
+                       call);
+    }
+    const char *const flaw = element_flaw(element);
+    if (flaw) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: %s cannot be an element: it %s", call, element->name,
+                       flaw);
+    }
+    return WR_OK;
+}
+
+const wr_type *element_buffer_type(wr_thread *t, const wr_type *element, unsigned flags) {
+    const enum element_shape shape = element_shape_of(element);
+    return shape == SHAPE_OTHER ? wr_array_type(wr_thread_heap(t), element, flags)
+                                : &element_buffer_types[shape][flags != 0];
+}
+
+const wr_type *element_array_type(wr_thread *t, const wr_type *element, size_t offset,
+                                  unsigned flags) {
+    const enum element_shape shape = element_shape_of(element);
+    return shape == SHAPE_OTHER ? wr_tail_type(wr_thread_heap(t), element, offset, flags)
+                                : &element_array_types[shape][flags != 0];
+}
+
+void elements_copy(wr_thread *t, void *target, const void *source, size_t size, bool traced) {
+    if (size == 0) {
+        return;
+    }
+    if (traced) {
+        wr_copy(t, target, source, size);
+    } else {
+        memmove(target, source, size);
+    }
+}
+
+wr_status items_check(const void *items, size_t count, const wr_type *element, const char *call) {
+    if (wr_size_of(0, count, element->size) > PTRDIFF_MAX) {
+        return wr_fail(WR_TOO_LARGE, "%s: the size of %zu elements overflows", call, count);
+    }
+    if (!items && count != 0) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: the address of the elements is null", call);
+    }
+    return WR_OK;
+}
+
+/* Items inside an object are traced with it, so holding their address is enough. Any others need
+ * a frame of their own. */
+void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t count,
+                const wr_type *element) {
+    const bool loose = count != 0 && element_is_traced(element) && !wr_inspect(t, items, NULL);
+    held->items = items;
+    wr_frame_push(t, &held->address, (void *)&held->items, 1, &wr_pointer_type);
+    wr_frame_push(t, &held->contents, (void *)items, loose ? count : 0, element);
+}
+
+const void *items_let_go(wr_thread *t, struct held_items *held) {
+    wr_frame_pop(t, &held->contents);
+    wr_frame_pop(t, &held->address);
+    return held->items;
+}
+
+wr_status container_blame(const char *call) {
+    return wr_fail(wr_last_status(), "%s: %s", call, wr_last_error());
+}

@@ -1,0 +1,71 @@
+/* Encoding, decoding and checking UTF-8. */
+#include "containers/utf8.h"
+
+#include <string.h>
+#include <windrow.h>
+
+size_t utf8_width(uint32_t point) {
+    if (point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) {
+        return 0;
+    }
+    return 1 + (size_t)(point >= 0x80) + (size_t)(point >= 0x800) + (size_t)(point >= 0x10000);
+}
+
+size_t utf8_encode(uint32_t point, char *bytes) {
+    static const unsigned char lead_marks[] = {0, 0x00, 0xC0, 0xE0, 0xF0};
+    const size_t width = utf8_width(point);
+    for (size_t i = width; i > 1; i--, point >>= 6) {
+        bytes[i - 1] = (char)(0x80 | (point & 0x3F));
+    }
+    bytes[0] = (char)(lead_marks[width] | point);
+    return width;
+}
+
+size_t utf8_decode(const char *bytes, size_t length, uint32_t *point) {
+    const uint32_t lead = (unsigned char)bytes[0];
+    if (lead < 0x80) {
+        *point = lead;
+        return 1;
+    }
+    const size_t width = (size_t)__builtin_clz(~(lead << 24)); /* the lead's leading ones */
+    if (width < 2 || width > 4 || width > length) {
+        return 0;
+    }
+    uint32_t value = lead & 0x7FU >> width;
+    for (size_t i = 1; i < width; i++) {
+        if (!utf8_is_continuation(bytes[i])) {
+            return 0;
+        }
+        value = value << 6 | ((unsigned char)bytes[i] & 0x3FU);
+    }
+    *point = value;
+    return utf8_width(value) == width ? width : 0;
+}
+
+/* How many bytes at the start are ASCII, counted in whole words. */
+static size_t utf8_ascii_words(const char *bytes, size_t length) {
+    size_t done = 0;
+    for (uint64_t word = 0; length - done >= sizeof word; done += sizeof word) {
+        memcpy(&word, bytes + done, sizeof word);
+        if ((word & UINT64_C(0x8080808080808080)) != 0) {
+            break;
+        }
+    }
+    return done;
+}
+
+size_t wr_utf8_valid_length(const char *bytes, size_t length) {
+    size_t done = 0;
+    while (done < length) {
+        uint32_t point = 0;
+        const size_t width = utf8_decode(bytes + done, length - done, &point);
+        if (width == 0) {
+            break;
+        }
+        done += width;
+        if (width == 1) {
+            done += utf8_ascii_words(bytes + done, length - done);
+        }
+    }
+    return done;
+}

@@ -1,0 +1,242 @@
+/* Making and growing vectors: every vector call that allocates.
+ *
+ * An allocation may run the program's exhaustion handler, which may use the vector. So nothing
+ * learned about a vector before an allocation is trusted after it. */
+#include "containers/vector.h"
+
+WR_TYPE(vector_header_type, wr_vec, data);
+
+/* A first buffer of small elements skips the sizes that it would soon outgrow. */
+enum { VECTOR_FIRST_BYTES = 32 };
+
+/* Where `data` points while there is no buffer. */
+static _Alignas(WR_GRANULE) char vector_no_buffer[1];
+
+static void vector_set_buffer(wr_thread *t, wr_vec *vec, char *buffer, size_t capacity) {
+    WR_SET(t, vec->data, buffer);
+    vec->capacity = capacity;
+    vector_settle(vec);
+}
+
+void vector_drop_buffer(wr_thread *t, wr_vec *vec) {
+    vec->length = 0;
+    vector_set_buffer(t, vec, vector_no_buffer, 0);
+}
+
+/* Gives the vector a buffer of at least `capacity`, and all that its slot has to spare. */
+static bool vector_reallocate(wr_thread *t, wr_vec *vec, size_t capacity) {
+    const size_t size = vec->element->size;
+    char *const buffer = wr_alloc_sized(t, vec->buffer_type, wr_size_of(0, capacity, size));
+    wr_object_info slot;
+    if (!buffer || !wr_inspect(t, buffer, &slot)) {
+        return false;
+    }
+    if (!vector_is_lent(vec) && vec->length <= capacity) {
+        elements_copy(t, buffer, vec->data, vec->length * size, vec->traced);
+        vector_set_buffer(t, vec, buffer, slot.size / size);
+    }
+    return true;
+}
+
+/* On success the vector may change, and has room for `more`. The caller roots it. */
+static wr_status vector_grow(wr_thread *t, wr_vec *vec, size_t more, const char *call) {
+    const size_t size = vec->element->size;
+    while (!vector_is_lent(vec)) {
+        if (more <= vec->capacity - vec->length) {
+            return WR_OK;
+        }
+        if (wr_size_of(vec->length * size, more, size) > PTRDIFF_MAX) {
+            return wr_fail(WR_TOO_LARGE, "%s: the capacity for %zu more elements overflows", call,
+                           more);
+        }
+        const size_t least_capacity =
+            vec->capacity != 0 ? 2 * vec->capacity : VECTOR_FIRST_BYTES / size;
+        if (!vector_reallocate(t, vec, greatest(vec->length + more, least_capacity))) {
+            return container_blame(call);
+        }
+    }
+    return vector_refuse_lent(vec, call);
+}
+
+/* vector_grow, rooting the vector and `*items`, which is null or the address of `more` elements. */
+static wr_status vector_make_room(wr_thread *t, wr_vec *vec, size_t more, const void **items,
+                                  const char *call) {
+    if (!vector_is_lent(vec) && more <= vec->capacity - vec->length) {
+        return WR_OK;
+    }
+    WR_ROOT(t, vec);
+    struct held_items held;
+    items_hold(t, &held, *items, *items ? more : 0, vec->element);
+    const wr_status status = vector_grow(t, vec, more, call);
+    *items = items_let_go(t, &held);
+    return status;
+}
+
+static wr_status vector_reserve(wr_thread *t, wr_vec *vec, size_t more, const char *call) {
+    const void *no_items = NULL;
+    return vector_make_room(t, vec, more, &no_items, call);
+}
+
+static wr_status vector_extend(wr_thread *t, wr_vec *vec, const void *items, size_t count,
+                               const char *call) {
+    wr_status status = items_check(items, count, vec->element, call);
+    if (status == WR_OK) {
+        status = vector_make_room(t, vec, count, &items, call);
+    }
+    if (status == WR_OK) {
+        vector_fill(t, vec, vec->length, items, count);
+        vec->length += count;
+    }
+    return status;
+}
+
+/* An empty vector of a checked element type. */
+static wr_vec *vector_make(wr_thread *t, wr_vec_kind kind, const wr_type *element,
+                           const char *call) {
+    if (kind != WR_OWNED && kind != WR_CHECKED && kind != WR_RAW) {
+        wr_fail(WR_BAD_ARGUMENT, "%s: the kind must be WR_OWNED, WR_CHECKED or WR_RAW", call);
+        return NULL;
+    }
+    const wr_type *const type = element_buffer_type(t, element, kind == WR_RAW ? WR_MOVABLE : 0);
+    wr_vec *const vec = type ? wr_alloc(t, &vector_header_type) : NULL;
+    if (!vec) {
+        container_blame(call);
+        return NULL;
+    }
+    vec->data = vector_no_buffer;
+    vec->element = element;
+    vec->buffer_type = type;
+    vec->kind = (uint8_t)kind;
+    vec->traced = element_is_traced(element);
+    return vec;
+}
+
+static wr_vec *vector_make_from(wr_thread *t, wr_vec_kind kind, const wr_type *element,
+                                const void *items, size_t count, const char *call) {
+    struct held_items held;
+    items_hold(t, &held, items, count, element);
+    wr_vec *const vec = vector_make(t, kind, element, call);
+    items = items_let_go(t, &held);
+    return vec && vector_extend(t, vec, items, count, call) == WR_OK ? vec : NULL;
+}
+
+wr_vec *wr_vec_new(wr_thread *t, wr_vec_kind kind, const wr_type *element, size_t capacity) {
+    if (element_check(element, __func__) != WR_OK) {
+        return NULL;
+    }
+    wr_vec *const vec = vector_make(t, kind, element, __func__);
+    return vec && vector_reserve(t, vec, capacity, __func__) == WR_OK ? vec : NULL;
+}
+
+wr_vec *wr_vec_from(wr_thread *t, wr_vec_kind kind, const wr_type *element, const void *items,
+                    size_t count) {
+    if (element_check(element, __func__) != WR_OK ||
+        items_check(items, count, element, __func__) != WR_OK) {
+        return NULL;
+    }
+    return vector_make_from(t, kind, element, items, count, __func__);
+}
+
+wr_vec *wr_vec_clone(wr_thread *t, const wr_vec *vec) {
+    if (vec->writing) {
+        vector_refuse_lent(vec, __func__);
+        return NULL;
+    }
+    WR_ROOT(t, vec);
+    return vector_make_from(t, (wr_vec_kind)vec->kind, vec->element, vec->data, vec->length,
+                            __func__);
+}
+
+/* Moves the elements of `source` to `target`, which is new. The caller roots `source`. */
+static wr_status vector_hand_over(wr_thread *t, wr_vec *target, wr_vec *source, const char *call) {
+    const bool copies = source->kind == WR_RAW && target->kind != WR_RAW;
+    while (copies && target->capacity < source->length) {
+        const wr_status status = vector_reserve(t, target, source->length, call);
+        if (status != WR_OK) {
+            return status;
+        }
+    }
+    if (vector_is_lent(source)) {
+        return vector_refuse_lent(source, call);
+    }
+    if (copies) {
+        vector_fill(t, target, 0, source->data, source->length);
+    } else {
+        vector_set_buffer(t, target, source->data, source->capacity);
+    }
+    target->length = source->length;
+    vector_drop_buffer(t, source);
+    return WR_OK;
+}
+
+wr_vec *wr_vec_convert(wr_thread *t, wr_vec *vec, wr_vec_kind kind) {
+    WR_ROOT(t, vec);
+    wr_vec *const result = vector_make(t, kind, vec->element, __func__);
+    return result && vector_hand_over(t, result, vec, __func__) == WR_OK ? result : NULL;
+}
+
+wr_array *wr_vec_to_array(wr_thread *t, const wr_vec *vec, unsigned flags) {
+    if (vec->writing) {
+        vector_refuse_lent(vec, __func__);
+        return NULL;
+    }
+    WR_ROOT(t, vec);
+    wr_array *const array = wr_array_from(t, vec->element, vec->data, vec->length, flags);
+    if (!array) {
+        container_blame(__func__);
+    }
+    return array;
+}
+
+wr_status wr_vec_reserve(wr_thread *t, wr_vec *vec, size_t more) {
+    return vector_reserve(t, vec, more, __func__);
+}
+
+wr_status wr_vec_push(wr_thread *t, wr_vec *vec, const void *item) {
+    return vector_extend(t, vec, item, 1, __func__);
+}
+
+wr_status wr_vec_extend(wr_thread *t, wr_vec *vec, const void *items, size_t count) {
+    return vector_extend(t, vec, items, count, __func__);
+}
+
+/* Each file that says WR_TYPE(int_type, int) has a type of its own, so plain data of one size
+ * counts as the same. */
+static bool vector_elements_agree(const wr_vec *a, const wr_vec *b) {
+    return a->element == b->element ||
+           (!a->traced && !b->traced && a->element->size == b->element->size);
+}
+
+wr_status wr_vec_append(wr_thread *t, wr_vec *vec, const wr_vec *other) {
+    if (!vector_elements_agree(vec, other)) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: the element types differ: %s and %s", __func__,
+                       vec->element->name, other->element->name);
+    }
+    if (other->writing) {
+        return vector_refuse_lent(other, __func__);
+    }
+    WR_ROOT(t, other);
+    return vector_extend(t, vec, other->data, other->length, __func__);
+}
+
+wr_status wr_vec_insert(wr_thread *t, wr_vec *vec, size_t index, const void *item) {
+    wr_status status = items_check(item, 1, vec->element, __func__);
+    if (status == WR_OK && index <= vec->length) {
+        status = vector_make_room(t, vec, 1, &item, __func__);
+    }
+    if (status != WR_OK) {
+        return status;
+    }
+    if (index > vec->length) {
+        return wr_vec_refuse_change(vec, index, __func__);
+    }
+    const char *const slot = vector_slot(vec, index);
+    const size_t later = vec->length - index;
+    if ((uintptr_t)item - (uintptr_t)slot < later * vec->element->size) {
+        item = (const char *)item + vec->element->size; /* it is about to shift */
+    }
+    vector_fill(t, vec, index + 1, slot, later);
+    vector_fill(t, vec, index, item, 1);
+    vec->length++;
+    return WR_OK;
+}

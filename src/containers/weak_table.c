@@ -1,0 +1,159 @@
+/* Weak tables: a map's table in which each key is an ephemeron, filed under the hash of the
+ * ephemeron's own key. The collector empties a dead ephemeron. Its entry then matches nothing, and
+ * is dropped before the table next grows. */
+#include "containers/map_table.h"
+
+struct wr_weak_table {
+    wr_map map;
+};
+
+WR_TYPE(weak_table_type, wr_weak_table, map.entries, map.groups);
+
+static wr_ephemeron *weak_table_at(const wr_map *map, size_t position) {
+    return (wr_ephemeron *)map->entries[position].key;
+}
+
+static map_hash weak_table_hash(wr_thread *t, const wr_map *map, const void *key) {
+    return map_hash_word(map, wr_identity_hash(t, key));
+}
+
+static ALWAYS_INLINE bool weak_table_same_key(wr_thread *t, const wr_map *map, size_t position,
+                                              map_hash hash, wr_word wanted) {
+    (void)hash;
+    return wr_ephemeron_has_key(t, weak_table_at(map, position), (const void *)wanted);
+}
+
+static ALWAYS_INLINE bool weak_table_same_position(wr_thread *t, const wr_map *map, size_t position,
+                                                   map_hash hash, wr_word wanted) {
+    (void)t;
+    (void)map;
+    (void)hash;
+    return position == wanted;
+}
+
+static struct map_place weak_table_find(wr_thread *t, const wr_map *map, const void *key) {
+    if (!key) {
+        return (struct map_place){NULL, 0, 0};
+    }
+    return map_search(t, map, weak_table_hash(t, map, key), weak_table_same_key, (wr_word)key);
+}
+
+static void weak_table_drop_dead(wr_thread *t, wr_map *map) {
+    for (size_t position = map->first; position < map->used; position++) {
+        const map_hash hash = map_hashes(map)[position];
+        if (hash != 0 && wr_ephemeron_has_key(t, weak_table_at(map, position), NULL)) {
+            const struct map_place place =
+                map_search(t, map, hash, weak_table_same_position, position);
+            if (place.group) {
+                map_erase(t, map, place);
+            }
+        }
+    }
+}
+
+wr_weak_table *wr_weak_table_new(wr_thread *t) {
+    return (wr_weak_table *)map_table_new(t, &weak_table_type, MAP_POINTER, MAP_PLAIN, __func__);
+}
+
+/* The roots of a put. Only the key and the value may move. */
+struct weak_table_roots {
+    wr_map *map;
+    void *key, *value;
+    wr_ephemeron *ephemeron;
+};
+
+static wr_status weak_table_file(wr_thread *t, const struct weak_table_roots *roots,
+                                 const char *call) {
+    wr_map *const map = roots->map;
+    const struct map_entry entry = {(wr_word)roots->ephemeron, 0};
+    const map_hash hash = weak_table_hash(t, map, roots->key);
+    wr_status status = WR_OK;
+    while (status == WR_OK) {
+        const struct map_place place =
+            map_search(t, map, hash, weak_table_same_key, (wr_word)roots->key);
+        if (place.group) {
+            map_store_entry(t, map, place.position, entry);
+            break;
+        }
+        if (map->used < map->capacity) {
+            map_append(t, map, hash, entry);
+            break;
+        }
+        weak_table_drop_dead(t, map);
+        status = map_table_rebuild(t, map, 1, call);
+    }
+    return status;
+}
+
+static wr_status weak_table_try_put(wr_thread *t, struct weak_table_roots *roots,
+                                    const char *call) {
+    roots->ephemeron = wr_ephemeron_new(t, roots->key, roots->value);
+    return roots->ephemeron ? weak_table_file(t, roots, call) : container_blame(call);
+}
+
+wr_status wr_weak_table_put(wr_thread *t, wr_weak_table *table, void *key, void *value) {
+    if (!key) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: the key is null", __func__);
+    }
+    struct weak_table_roots roots = {&table->map, key, value, NULL};
+    wr_frame frame;
+    wr_frame_push(t, &frame, &roots, sizeof roots / sizeof(void *), &wr_pointer_type);
+    wr_status status = weak_table_try_put(t, &roots, __func__);
+    if (status == WR_NO_MEMORY) {
+        /* The last collection may have found keys dead, whose entries now take up the room. */
+        const size_t count = table->map.count;
+        if (wr_weak_table_count(t, table) < count) {
+            status = weak_table_try_put(t, &roots, __func__);
+        }
+    }
+    wr_frame_pop(t, &frame);
+    return status;
+}
+
+void *wr_weak_table_get(wr_thread *t, const wr_weak_table *table, const void *key) {
+    const struct map_place place = weak_table_find(t, &table->map, key);
+    return place.group ? wr_ephemeron_value(t, weak_table_at(&table->map, place.position)) : NULL;
+}
+
+bool wr_weak_table_has(wr_thread *t, const wr_weak_table *table, const void *key) {
+    return weak_table_find(t, &table->map, key).group != NULL;
+}
+
+bool wr_weak_table_remove(wr_thread *t, wr_weak_table *table, const void *key) {
+    const struct map_place place = weak_table_find(t, &table->map, key);
+    if (place.group) {
+        map_erase(t, &table->map, place);
+    }
+    return place.group != NULL;
+}
+
+void wr_weak_table_clear(wr_thread *t, wr_weak_table *table) {
+    wr_map_clear(t, &table->map);
+}
+
+size_t wr_weak_table_count(wr_thread *t, wr_weak_table *table) {
+    weak_table_drop_dead(t, &table->map);
+    return table->map.count;
+}
+
+wr_map_iter wr_weak_table_iterate(const wr_weak_table *table) {
+    return wr_map_iterate(&table->map);
+}
+
+bool wr_weak_table_next(wr_thread *t, wr_map_iter *iter, void **key, void **value) {
+    wr_word ephemeron = 0;
+    while (wr_map_next(iter, &ephemeron, NULL)) {
+        void *const living = wr_ephemeron_key(t, (const wr_ephemeron *)ephemeron);
+        if (!living) {
+            continue;
+        }
+        if (key) {
+            *key = living;
+        }
+        if (value) {
+            *value = wr_ephemeron_value(t, (const wr_ephemeron *)ephemeron);
+        }
+        return true;
+    }
+    return false;
+}
