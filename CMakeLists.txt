@@ -1,0 +1,87 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/windrow/base.h version REGEX "#define WR_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+file(STRINGS include/windrow/base.h WINDROW_ABI REGEX "#define WR_ABI_VERSION ")
+string(REGEX MATCH "[0-9]+" WINDROW_ABI "${WINDROW_ABI}")
+project(Windrow VERSION ${version} DESCRIPTION "A tracing garbage collector" LANGUAGES C)
+
+option(WINDROW_TESTS "Build the tests and examples; needs cmocka" OFF)
+option(WINDROW_BENCH "Build the benchmarks; needs libgc and mimalloc" OFF)
+set(WINDROW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, under the prefix")
+include(GNUInstallDirs)
+include(cmake/OneUnit.cmake)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wshadow
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+if(WINDROW_SANITIZE)
+  add_compile_options(-fsanitize=${WINDROW_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WINDROW_SANITIZE})
+endif()
+
+# A room includes only rooms before it. The core is what libgc.so.1 shares with libwindrow.
+function(windrow_rooms out)
+  set(all)
+  foreach(room IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${room}/*.c)
+    list(APPEND all ${sources})
+  endforeach()
+  set(${out} ${all} PARENT_SCOPE)
+endfunction()
+windrow_rooms(WINDROW_CORE_SOURCES os report heap trace mutator inspect collect api)
+windrow_rooms(WINDROW_SOURCES os report heap trace mutator inspect collect api containers async)
+
+# What a program that uses the library needs, and what the library's own sources need.
+add_library(windrow_headers INTERFACE)
+target_include_directories(windrow_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(windrow_headers INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(windrow_private INTERFACE)
+target_include_directories(windrow_private INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(windrow_private INTERFACE _GNU_SOURCE)
+target_link_libraries(windrow_private INTERFACE windrow_headers)
+
+windrow_unity(${PROJECT_BINARY_DIR}/windrow_unit.c ${WINDROW_SOURCES})
+add_library(windrow_unit OBJECT ${PROJECT_BINARY_DIR}/windrow_unit.c)
+target_link_libraries(windrow_unit PRIVATE windrow_private)
+target_compile_options(windrow_unit PRIVATE -fno-semantic-interposition)
+set_target_properties(windrow_unit PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
+
+add_library(windrow_static STATIC $<TARGET_OBJECTS:windrow_unit>)
+add_library(windrow_shared SHARED $<TARGET_OBJECTS:windrow_unit>)
+target_link_libraries(windrow_static PUBLIC windrow_headers)
+target_link_libraries(windrow_shared PUBLIC windrow_headers)
+set_target_properties(windrow_static PROPERTIES OUTPUT_NAME windrow EXPORT_NAME windrow)
+set_target_properties(windrow_shared PROPERTIES OUTPUT_NAME windrow EXPORT_NAME shared
+  VERSION ${WINDROW_ABI}.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH} SOVERSION ${WINDROW_ABI})
+# Its signal, fork and thread-exit handlers cannot be taken back, so it is never unloaded.
+target_link_options(windrow_shared PRIVATE LINKER:-z,nodelete)
+add_library(Windrow::windrow ALIAS windrow_static)
+add_library(Windrow::shared ALIAS windrow_shared)
+
+foreach(part src/libgc tools uv)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+include(cmake/Install.cmake)
+
+enable_testing()
+add_subdirectory(examples)
+if(WINDROW_TESTS)
+  add_subdirectory(tests)
+endif()
+if(WINDROW_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,16 @@
+# Each NAME.c here is the program examples/NAME, which must exit with 0. They are built with the
+# tests, or by name.
+if(NOT WINDROW_TESTS)
+  set(only_by_name EXCLUDE_FROM_ALL)
+endif()
+
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS examples)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${only_by_name} ${source})
+  target_link_libraries(example_${name} PRIVATE Windrow::windrow)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  if(WINDROW_TESTS)
+    add_test(NAME example.${name} COMMAND example_${name})
+  endif()
+endforeach()
