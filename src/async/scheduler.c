@@ -1,0 +1,115 @@
+/* The scheduler: a timer heap, and the wait that ties its clock to real time. The clock stands
+ * still while tasks run, so each wait is measured from the call to wr_park. */
+#include "async/timer_heap.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { SCHEDULER_NS_PER_MS = 1000000, SCHEDULER_NS_PER_S = 1000000000 };
+
+struct wr_scheduler {
+    wr_heap *heap;
+    timer_heap timers;
+};
+
+wr_scheduler *wr_scheduler_new(wr_heap *heap) {
+    wr_scheduler *const scheduler = calloc(1, sizeof *scheduler);
+    if (!scheduler) {
+        wr_fail(WR_NO_MEMORY, "wr_scheduler_new: out of memory");
+        return NULL;
+    }
+    scheduler->heap = heap;
+    return scheduler;
+}
+
+void wr_scheduler_free(wr_scheduler *scheduler) {
+    if (scheduler) {
+        timer_heap_destroy(&scheduler->timers, scheduler->heap);
+        free(scheduler);
+    }
+}
+
+static void scheduler_check_heap(const wr_thread *t, const wr_scheduler *scheduler,
+                                 const char *call) {
+    if (wr_thread_heap(t) != scheduler->heap) {
+        wr_panic("%s: the thread and the scheduler belong to different heaps", call);
+    }
+}
+
+uint64_t wr_now(const wr_scheduler *scheduler) {
+    return scheduler->timers.now;
+}
+
+wr_status wr_arm(wr_scheduler *scheduler, uint64_t deadline) {
+    if (!timer_heap_add(&scheduler->timers, (timer_entry){.deadline = deadline})) {
+        return wr_fail(WR_NO_MEMORY, "wr_arm: no memory for another timer");
+    }
+    return WR_OK;
+}
+
+wr_status wr_arm_task(wr_thread *t, wr_scheduler *scheduler, uint64_t deadline, void *task) {
+    scheduler_check_heap(t, scheduler, "wr_arm_task");
+    if (!task) {
+        return wr_fail(WR_BAD_ARGUMENT, "wr_arm_task: the task is null; use wr_arm");
+    }
+    const timer_entry timer = {deadline, wr_persistent_new(t, task, 0)};
+    if (!timer.task.id) {
+        return wr_last_status();
+    }
+    if (!timer_heap_add(&scheduler->timers, timer)) {
+        wr_persistent_release(scheduler->heap, timer.task);
+        return wr_fail(WR_NO_MEMORY, "wr_arm_task: no memory for another timer");
+    }
+    return WR_OK;
+}
+
+void *wr_next_woken(wr_thread *t, wr_scheduler *scheduler) {
+    scheduler_check_heap(t, scheduler, "wr_next_woken");
+    const wr_persistent handle = timer_heap_take_woken(&scheduler->timers);
+    if (!handle.id) {
+        return NULL;
+    }
+    void *const task = wr_persistent_get(t, handle);
+    wr_persistent_release(scheduler->heap, handle);
+    return task;
+}
+
+static uint64_t scheduler_real_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SCHEDULER_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static void *scheduler_sleep_until(void *wake) {
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, wake, NULL) == EINTR) {
+    }
+    return NULL;
+}
+
+/* Waits until `ms` after `start_ns`. A slice may overrun its budget, so it needs room for two. */
+static void scheduler_wait(wr_thread *t, uint64_t start_ns, uint64_t ms) {
+    const uint64_t wake_ns = wr_size_of(start_ns, ms, SCHEDULER_NS_PER_MS); /* saturates */
+    const uint64_t margin_ns = 2 * wr_slice_ns(wr_thread_heap(t));
+    while (scheduler_real_ns() + margin_ns < wake_ns && wr_yield(t)) {
+    }
+    struct timespec wake = {.tv_sec = (time_t)(wake_ns / SCHEDULER_NS_PER_S),
+                            .tv_nsec = (long)(wake_ns % SCHEDULER_NS_PER_S)};
+    wr_blocking_call(t, scheduler_sleep_until, &wake);
+}
+
+int wr_park(wr_thread *t, wr_scheduler *scheduler) {
+    scheduler_check_heap(t, scheduler, "wr_park");
+    wr_safepoint(t);
+    const bool waits = !wr_uses_virtual_clock(scheduler->heap);
+    const uint64_t start_ns = waits ? scheduler_real_ns() : 0;
+    const uint64_t before = wr_now(scheduler);
+    /* Sorting the timers comes first, so that it is part of the wait and not added to it. */
+    if (!timer_heap_advance(&scheduler->timers)) {
+        return WR_PARK_DEADLOCK;
+    }
+    if (waits && wr_now(scheduler) > before) {
+        scheduler_wait(t, start_ns, wr_now(scheduler) - before);
+    }
+    return WR_PARK_WOKEN;
+}
