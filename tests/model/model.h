@@ -1,0 +1,38 @@
+/* The model test: random programs run against a heap and against a shadow of what it must hold.
+ * Nothing reachable may be freed or changed, and under precise roots everything unreachable must
+ * be freed. A difference prints what went wrong and aborts. */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "support/modes.h"
+#include "support/rng.h"
+
+/* Where a program's choices come from: a fuzzer's bytes or, if `bytes` is null, a generator. */
+typedef struct source {
+    const uint8_t *bytes;
+    size_t left;
+    rng generator;
+} source;
+
+/* From 0 to `bound` - 1. Once the bytes have run out, 0. */
+size_t source_choose(source *from, size_t bound);
+
+typedef struct model_limits {
+    size_t threads; /* at most this many at once */
+    size_t steps;   /* for each thread in each round */
+    size_t ballast; /* at most this many objects that only keep the marker busy */
+} model_limits;
+
+/* What programs have exercised, so that a test can tell when it has stopped testing. */
+typedef struct model_totals {
+    uint64_t steps, steps_in_phase[WR_PHASE_SWEEPING + 1];
+    uint64_t objects, objects_audited, exact_audits;
+    uint64_t weak_reads_cleared, finalizers_run, failed_allocations;
+    uint64_t collections, bytes_copied;
+} model_totals;
+
+/* Runs one program on a new heap and adds to `totals`. `name` goes into failure messages. */
+void model_run(const char *name, const test_mode *mode, source *choices, const model_limits *limits,
+               model_totals *totals);
+
+#endif
