@@ -24,7 +24,7 @@ static uint64_t chores_growth(const wr_heap *heap) {
 }
 
 static bool chores_may_pause(const wr_heap *heap) {
-    return !heap->world.explicit_safepoints && !heap->face.no_helper_pauses &&
+    return !heap->world.explicit_safepoints && !heap->face.collects_itself &&
            heap->options.collector != COLLECTOR_NONE;
 }
 

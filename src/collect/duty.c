@@ -141,6 +141,9 @@ static void duty_collect(struct mutator *m, struct request request) {
 
 void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     wr_heap *const heap = heap_of(m);
+    if (heap->face.collects_itself) {
+        return;
+    }
     lock_acquire(&heap->space.lock);
     heap->nursery_extra += m->remembered * REMEMBERED_COST;
     m->remembered = 0;
@@ -176,6 +179,9 @@ static uint64_t duty_stress_interval(wr_heap *heap, uint64_t *pauses) {
 void duty_pay_stress(struct mutator *m, bool safepoint) {
     enum { FULL_EVERY = 16, STRESS_SLICE_NS = 2000 };
     wr_heap *const heap = heap_of(m);
+    if (heap->face.collects_itself) {
+        return;
+    }
     if (m->stress_left > 1) {
         m->stress_left--;
         return;
@@ -254,6 +260,9 @@ static bool duty_worth_going_on(wr_heap *heap) {
 
 bool duty_make_room(struct mutator *m, uint64_t size, unsigned attempt) {
     wr_heap *const heap = heap_of(m);
+    if (heap->face.collects_itself) {
+        return false;
+    }
     if (m->world->explicit_safepoints) {
         m->exhausted = true;
         duty_defer(m);

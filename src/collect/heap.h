@@ -43,7 +43,7 @@ struct face {
     void (*before_stop)(wr_heap *heap);
     void (*after_marking)(wr_heap *heap, struct marker *marker); /* may mark more */
     void (*after_resume)(wr_heap *heap);
-    bool no_helper_pauses; /* only the program's threads may collect */
+    bool collects_itself; /* the engine never decides to collect, not even when it has no room */
 };
 
 struct wr_heap {

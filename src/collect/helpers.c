@@ -4,7 +4,6 @@
 #include "collect/heap.h"
 #include "os/machine.h"
 
-/* A helper is worth having for each so many bytes that a major cycle may have to mark. */
 #define BYTES_PER_HELPER (8 * MIB)
 
 /* How long one waits for another tracer to share, before it goes back to sleep. */
@@ -25,6 +24,7 @@ void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus) {
     const bool chosen = workers != OPTION_UNSET;
     helpers->limit = (unsigned)(chosen ? workers : clamped(cpus - 1, 1, HELPERS_USUAL_MAX));
     helpers->mark = chosen || cpus > 1;
+    helpers->bytes_each = BYTES_PER_HELPER;
     lock_init(&helpers->lock, LOCK_HELPERS);
 }
 
@@ -78,7 +78,8 @@ static unsigned helpers_deserved(const wr_heap *heap) {
     const struct space *const space = &heap->space;
     const uint64_t bytes = PEEK(&space->gauges.old_bytes) +
                            (space->generational ? 0 : PEEK(&space->gauges.young_bytes));
-    const uint64_t count = greatest(bytes / BYTES_PER_HELPER, destructors_are_pending(heap));
+    const uint64_t count =
+        greatest(bytes / heap->helpers.bytes_each, destructors_are_pending(heap));
     return space->stressed ? heap->helpers.limit : (unsigned)least(count, heap->helpers.limit);
 }
 

@@ -9,6 +9,7 @@
 struct helpers {
     unsigned limit; /* the most there may be */
     bool mark;      /* false if there is no core to spare, and the one helper only does chores */
+    uint64_t bytes_each; /* one is worth having for each so many bytes that may have to be marked */
 
     struct lock lock; /* guards the list and `bans` */
     struct helper *list;

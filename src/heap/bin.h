@@ -14,7 +14,8 @@ enum {
     TYPE_EPHEMERON = 0x200, /* struct wr_ephemeron */
     TYPE_FINALIZER = 0x400, /* struct wr_finalizer */
     TYPE_RECORDS = TYPE_WEAK | TYPE_EPHEMERON | TYPE_FINALIZER,
-    TYPE_PADDED = 0x800 /* no object fills its slot, so a pointer past its end is still inside */
+    TYPE_PADDED = 0x800,    /* a pointer past an object's end need not keep it alive */
+    TYPE_AMBIGUOUS = 0x1000 /* its fields are only possible pointers, like conservative words */
 };
 
 enum scan {

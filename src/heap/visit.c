@@ -69,12 +69,25 @@ void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type
     }
 }
 
-static void visit_conservative_word(wr_visitor *visitor, const any_word *word) {
-    const size_t offset = space_decode(visitor->space, load_foreign(word), false);
+void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word) {
+    const size_t offset = space_decode(visitor->space, value, false);
     struct slot slot;
     if (space_locate(visitor->space, offset, &slot) &&
         round_down(offset - slot.start, GRANULE) <= visitor->space->displacement_max) {
         visit_pin(visitor, offset, word);
+    }
+}
+
+void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
+    const uintptr_t base = (uintptr_t)visitor->space->base;
+    const size_t extent = PEEK(&visitor->space->extent);
+    const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
+    for (const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE); word < end;
+         word++) {
+        const wr_word value = load_foreign(word);
+        if (WR_UNLIKELY(value - base < extent)) {
+            visit_conservative(visitor, value, word);
+        }
     }
 }
 
@@ -85,8 +98,8 @@ static void visit_words(wr_visitor *visitor, const struct slot *slot, size_t fir
         const struct window window = layout_window(slot->bin->layout, first, end - first);
         for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
             any_word *const word = &words[first + lowest_bit(bits)];
-            if (slot->bin->flags & WR_CONSERVATIVE) {
-                visit_conservative_word(visitor, word);
+            if (slot->bin->flags & (WR_CONSERVATIVE | TYPE_AMBIGUOUS)) {
+                visit_conservative(visitor, load_foreign(word), word);
             } else {
                 visit_exact(visitor, word, window.tagged >> lowest_bit(bits) & 1);
             }

@@ -37,6 +37,10 @@ INTERNAL void visit_ambiguous_offset(wr_visitor *visitor, size_t offset, const a
 /* Treats every aligned word in the range as such a root. */
 INTERNAL void visit_ambiguous(wr_visitor *visitor, struct os_range range);
 
+/* Treats a value, or every aligned word in a range, like a word of a conservative object. */
+INTERNAL void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word);
+INTERNAL void visit_conservative_range(wr_visitor *visitor, struct os_range range);
+
 /* `count` values outside the heap, each laid out as `type`. */
 INTERNAL void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type);
 

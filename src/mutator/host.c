@@ -53,17 +53,29 @@ static void host_await(struct world *world) {
     world->sleepers--;
 }
 
+void host_detain(struct host *host, bool detained) {
+    if (atomic_exchange(&host->detained, detained) && !detained) {
+        os_wake_all(&host->detained);
+    }
+}
+
 /* `call` is one that has just ended, or NULL. */
 static void host_unblock(const struct os_call *call) {
     critical_enter();
     this_host.state = HOST_RUNNING;
-    for (struct world *world = NULL; (world = host_stopping_world()) != NULL;) {
+    for (struct world *world = NULL;
+         (world = host_stopping_world()) != NULL || this_host.detained;) {
         this_host.state = HOST_BLOCKED;
-        world->parked++;
         os_wake_all(&this_host.state);
         if (call) {
             os_pass_wake_on(call);
         }
+        if (!world) {
+            os_wait(&this_host.detained, true, NEVER);
+            this_host.state = HOST_RUNNING;
+            continue;
+        }
+        world->parked++;
         host_await(world);
         this_host.state = HOST_RUNNING;
         world->parked--;

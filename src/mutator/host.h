@@ -20,6 +20,7 @@ struct host {
     _Atomic uint32_t state;
     uintptr_t stack_pointer; /* while blocked: its roots lie from here up */
     void *fake_stack;
+    _Atomic uint32_t detained;   /* once blocked, it stays so */
     struct mutator *attachments; /* latest first; only the thread itself reads the list */
 
     int id; /* the kernel's; 0 until the thread first attaches */
@@ -50,6 +51,9 @@ INTERNAL void host_call_unblocked(void (*function)(void *), void *argument);
 
 /* Waits out any pause that has been asked for. */
 INTERNAL void host_park(void);
+
+/* While a thread is detained, it does not return from the next time that it blocks. */
+INTERNAL void host_detain(struct host *host, bool detained);
 
 /* Signals a late thread, having seen it in `call` if that is not NULL. If the signal finds it where
  * that is safe, it blocks: for one pause, or for the rest of the call. */

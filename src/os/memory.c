@@ -22,6 +22,10 @@ void os_unmap(void *start, size_t size) {
     munmap(start, size);
 }
 
+bool os_allow_execution(void *start, size_t size) {
+    return mprotect(start, size, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
+}
+
 bool os_discard(void *start, size_t size) {
     const size_t page = os_page_size();
     const uintptr_t low = round_up((uintptr_t)start, page);

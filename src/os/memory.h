@@ -12,6 +12,9 @@ INTERNAL size_t os_page_size(void);
 INTERNAL void *os_map(size_t size);
 INTERNAL void os_unmap(void *start, size_t size);
 
+/* Lets code in mapped pages run. False, with errno set, if the system refuses. */
+INTERNAL bool os_allow_execution(void *start, size_t size);
+
 /* Gives back the whole pages inside the range, which then read as zero. False if it could not. */
 INTERNAL bool os_discard(void *start, size_t size);
 
