@@ -1,0 +1,264 @@
+/* Allocation: a freed object of the right bin if there is one, or else a bump of the thread's run.
+ * Both happen in a critical section, so a pause never finds either half done. */
+#include "libgc/alloc.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "libgc/clients.h"
+#include "libgc/cycle.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+#include "libgc/pacing.h"
+
+enum {
+    GC_FINE_MAX = 256, /* up to here size classes are a granule apart */
+    GC_BATCH = 4096    /* bytes in a chain */
+};
+
+/* A request, in the engine's terms. */
+struct gc_request {
+    size_t size_class, size;
+};
+
+static ALWAYS_INLINE struct gc_request gc_request_for(size_t last_byte) {
+    if (WR_LIKELY(last_byte < GC_FINE_MAX)) {
+        return (struct gc_request){last_byte / GRANULE + 1, round_up(last_byte + 1, GRANULE)};
+    }
+    if (last_byte >= WR_SMALL_MAX) {
+        return (struct gc_request){0, least(last_byte, SIZE_MAX - 1) + 1};
+    }
+    const size_t shift = highest_bit(last_byte) - 3;
+    const size_t step = last_byte >> shift;
+    return (struct gc_request){(shift - 4) * 8 + step + 1, (step + 1) << shift};
+}
+
+static ALWAYS_INLINE size_t gc_last_byte(size_t size) {
+    return size ? size + PEEK(&libgc.last_byte) : 0;
+}
+
+static NOINLINE void *gc_reuse(struct gc_freed_list *list, size_t size, unsigned flags) {
+    void *const object = gc_freed_take(list, size);
+    if (!(flags & WR_UNINITIALIZED)) {
+        memset(object, 0, size);
+    }
+    critical_leave();
+    return object;
+}
+
+/* One try, which does not collect. */
+static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
+                             struct gc_request request) {
+    const size_t id = PEEK(&kind->ids[request.size_class]);
+    critical_enter();
+    if ((id < self->freed.count && self->freed.lists[id].first) ||
+        gc_freed_adopt(&self->freed, id)) {
+        return gc_reuse(&self->freed.lists[id], request.size, kind->type.flags);
+    }
+    void *const object = wr_alloc_slow(self->thread, &kind->type, request.size_class, request.size);
+    critical_leave();
+    return object;
+}
+
+/* Collects and runs finalizers as need be. NULL if there is no room even so. */
+static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_request request) {
+    struct gc_client *const self = gc_enter();
+    if (gc_pacing_is_due(request.size)) {
+        gc_pacing_pay(self, request.size);
+    }
+    void *object = gc_try_allocate(self, kind, request);
+    for (unsigned attempt = 0; !object && gc_make_room(request.size, attempt); attempt++) {
+        object = gc_try_allocate(self, kind, request);
+    }
+    return object;
+}
+
+static NOINLINE void *gc_allocate_slowly(const struct gc_kind *kind, struct gc_request request,
+                                         size_t size) {
+    void *const object = gc_allocate_with_effort(kind, request);
+    if (object) {
+        return object;
+    }
+    gc_warn("GC Warning: out of memory: no room for %lu bytes\n", size);
+    errno = ENOMEM;
+    return GC_get_oom_fn()(size);
+}
+
+/* `size` is what the client asked for. */
+static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, struct gc_request request,
+                                          size_t size) {
+    const struct gc_client *const self = gc_self;
+    const size_t id = PEEK(&kind->ids[request.size_class]);
+    critical_enter();
+    if (WR_LIKELY(id < PEEK(&self->thread->run_count))) {
+        if (WR_UNLIKELY(id < self->freed.count) && self->freed.lists[id].first) {
+            return gc_reuse(&self->freed.lists[id], request.size, kind->type.flags);
+        }
+        wr_run *const run = &self->thread->runs[id];
+        char *const object = run->cursor;
+        if (WR_LIKELY(object != run->limit)) {
+            run->cursor = object + request.size;
+            critical_leave();
+            return object;
+        }
+    }
+    critical_leave();
+    return gc_allocate_slowly(kind, request, size);
+}
+
+void *gc_allocate(const struct gc_kind *kind, size_t size) {
+    if (WR_UNLIKELY(!libgc.started)) {
+        GC_init();
+    }
+    const size_t last_byte = kind->uncollectable ? excess(size, 1) : gc_last_byte(size);
+    const struct gc_request request = gc_request_for(last_byte);
+    void *const object = gc_allocate_as(kind, request, size);
+    if (kind->uncollectable && object) {
+        gc_count_uncollectable(request.size_class ? request.size : round_up(request.size, UNIT));
+    }
+    return object;
+}
+
+/* Until the library starts every request is padded, which does no harm. */
+static ALWAYS_INLINE void *gc_allocate_plain(const struct gc_kind *kind, size_t size) {
+    const size_t last_byte = size + PEEK(&libgc.last_byte);
+    if (WR_LIKELY(last_byte < GC_FINE_MAX)) {
+        return gc_allocate_as(kind, gc_request_for(last_byte), size);
+    }
+    return gc_allocate(kind, size);
+}
+
+void *GC_malloc(size_t size) {
+    return gc_allocate_plain(&gc_fixed_kinds[GC_NORMAL], size);
+}
+
+void *GC_malloc_atomic(size_t size) {
+    return gc_allocate_plain(&gc_fixed_kinds[GC_ATOMIC], size);
+}
+
+void *GC_malloc_uncollectable(size_t size) {
+    return gc_allocate(&gc_fixed_kinds[GC_UNCOLLECTABLE], size);
+}
+
+void *GC_malloc_atomic_uncollectable(size_t size) {
+    return gc_allocate(&gc_fixed_kinds[GC_ATOMIC_UNCOLLECTABLE], size);
+}
+
+void *GC_generic_malloc(size_t size, int kind) {
+    return gc_allocate(gc_kind_numbered(kind, __func__), size);
+}
+
+size_t GC_get_size_map_at(int size) {
+    GC_init();
+    return size < 0 || size >= WR_SMALL_MAX ? SIZE_MAX
+                                            : gc_request_for(gc_last_byte((size_t)size)).size;
+}
+
+/* Chains to `last` what the run can give without a refill. In a critical section. */
+static void gc_chain_from_run(struct mutator *m, struct run *run, size_t size, void **last) {
+    for (size_t wanted = excess(GC_BATCH, size); wanted >= size;) {
+        if (run->cursor == run->limit) {
+            if (run->spare == 0) {
+                break;
+            }
+            run_advance(m->space, m->allocator, run);
+        }
+        char *cell = run->cursor;
+        const char *const end = cell + least((size_t)(run->limit - cell), wanted - size + 1);
+        for (; cell < end; cell += size) {
+            *last = cell;
+            last = (void **)cell;
+        }
+        wanted -= (size_t)(cell - run->cursor);
+        run->cursor = cell;
+    }
+    *last = NULL;
+}
+
+static void gc_allocate_chain(const struct gc_kind *kind, size_t last_byte, void **result) {
+    const struct gc_request request = gc_request_for(last_byte);
+    void **const first = gc_allocate_with_effort(kind, request);
+    critical_enter();
+    if (first) {
+        struct mutator *const m = (struct mutator *)gc_self->thread;
+        const size_t id = kind->uncollectable ? 0 : PEEK(&kind->ids[request.size_class]);
+        gc_chain_from_run(m, &m->allocator->runs[id < m->allocator->capacity ? id : 0],
+                          request.size, first);
+        gc_count_uncollectable(kind->uncollectable ? GC_size(first) : 0);
+    }
+    *result = first;
+    critical_leave();
+}
+
+void GC_generic_malloc_many(size_t size, int kind, void **result) {
+    gc_allocate_chain(gc_kind_numbered(kind, __func__), excess(size, 1), result);
+}
+
+void *GC_malloc_many(size_t size) {
+    void *chain = NULL;
+    GC_init();
+    gc_allocate_chain(&gc_fixed_kinds[GC_NORMAL], gc_last_byte(size), &chain);
+    return chain;
+}
+
+/* Segments start on a unit, so slots whose size is a multiple of the alignment are aligned. */
+void *GC_memalign(size_t align, size_t size) {
+    GC_init();
+    if (align > UNIT) {
+        gc_warn("GC Warning: GC_memalign: an alignment of %lu is more than 4096\n", align);
+        return GC_get_oom_fn()(size);
+    }
+    const size_t last_byte = gc_last_byte(size) | (power_of_two_above(align) - 1);
+    return gc_allocate_as(&gc_fixed_kinds[GC_NORMAL], gc_request_for(last_byte), size);
+}
+
+int GC_posix_memalign(void **result, size_t align, size_t size) {
+    if (align < sizeof(void *) || (align & (align - 1)) != 0) {
+        return EINVAL;
+    }
+    void *const object = GC_memalign(align, size);
+    if (object) {
+        *result = object;
+    }
+    return object ? 0 : ENOMEM;
+}
+
+void *GC_realloc(void *object, size_t size) {
+    struct slot slot;
+    if (!object) {
+        return GC_malloc(size);
+    }
+    if (!gc_locate(object, &slot) || object != libgc.space->base + slot.start) {
+        gc_abort("GC_realloc: %p is not the start of an allocated object", object);
+    }
+    const struct gc_kind *const kind = gc_kind_of(slot.bin);
+    const size_t room = slot_size(libgc.space, &slot);
+    if (size > 0 && gc_last_byte(size) < room && (size >= room / 2 || room == GRANULE)) {
+        if (!(kind->type.flags & WR_UNINITIALIZED)) {
+            memset((char *)object + size, 0, room - size);
+        }
+        return object;
+    }
+    void *const moved = size > 0 ? gc_allocate(kind, size) : NULL;
+    if (moved) {
+        memcpy(moved, object, least(size, room));
+    }
+    if (moved || size == 0) {
+        GC_free(object);
+    }
+    return moved;
+}
+
+char *GC_strndup(const char *text, size_t most) {
+    const size_t length = strnlen(text, most);
+    char *const copy = GC_malloc_atomic(length + 1);
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+char *GC_strdup(const char *text) {
+    return text ? GC_strndup(text, strlen(text)) : NULL;
+}

@@ -1,0 +1,10 @@
+/* Allocation of any kind. */
+#ifndef WINDROW_LIBGC_ALLOC_H
+#define WINDROW_LIBGC_ALLOC_H
+
+#include "libgc/kinds.h"
+
+/* GC_malloc for a kind. If memory is exhausted, returns what the client's callback does. */
+INTERNAL void *gc_allocate(const struct gc_kind *kind, size_t size);
+
+#endif

@@ -1,0 +1,287 @@
+/* Registering threads, finding their stacks, and letting them block or be suspended. */
+#include "libgc/clients.h"
+
+#include "collect/pause.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+#include "os/mappings.h"
+
+/* How much is scanned of a stack whose end nobody has named, if its mapping goes on further. */
+#define GC_UNKNOWN_STACK_MAX (16 * MIB)
+
+static wr_thread gc_no_thread;
+static struct gc_client gc_stranger = {.thread = &gc_no_thread};
+
+INTERNAL_DEFINITION THREAD_LOCAL struct gc_client *gc_self = &gc_stranger;
+INTERNAL_DEFINITION struct gc_client *gc_clients;
+
+static pthread_key_t gc_exit_key;
+
+static struct host *gc_host_of(const struct gc_client *client) {
+    return ((const struct mutator *)client->thread)->host;
+}
+
+/* Records are reused, with whatever they have freed. */
+static struct gc_client *gc_client_take(void) {
+    struct gc_client *client = gc_clients;
+    while (client && client->thread) {
+        client = client->next;
+    }
+    if (!client && (client = arena_alloc(gc_arena(), sizeof *client)) != NULL) {
+        client->next = gc_clients;
+        gc_clients = client;
+    }
+    return client;
+}
+
+static void gc_register_self(void) {
+    GC_alloc_lock();
+    struct gc_client *const client = gc_client_take();
+    wr_thread *const thread = wr_attach(libgc.heap);
+    if (!client || !thread || pthread_setspecific(gc_exit_key, &gc_exit_key) != 0) {
+        gc_abort("GC_register_my_thread: out of memory");
+    }
+    *client = (struct gc_client){.thread = thread,
+                                 .freed = client->freed,
+                                 .id = pthread_self(),
+                                 .bottom = &client->own_bottom,
+                                 .own_bottom = (char *)this_host.stack.high,
+                                 .next = client->next};
+    gc_self = client;
+    GC_alloc_unlock();
+}
+
+struct gc_client *gc_enter(void) {
+    if (WR_UNLIKELY(gc_self == &gc_stranger)) {
+        GC_init();
+        if (gc_self == &gc_stranger) {
+            gc_register_self();
+        }
+    }
+    return gc_self;
+}
+
+int GC_thread_is_registered(void) {
+    return gc_self != &gc_stranger;
+}
+
+int GC_register_my_thread(const struct GC_stack_base *base) {
+    GC_init();
+    if (GC_thread_is_registered()) {
+        return GC_DUPLICATE;
+    }
+    gc_enter()->own_bottom = base->mem_base;
+    return GC_SUCCESS;
+}
+
+int GC_unregister_my_thread(void) {
+    if (GC_thread_is_registered()) {
+        GC_alloc_lock();
+        gc_freed_share_all(&gc_self->freed);
+        mutator_detach((struct mutator *)gc_self->thread);
+        gc_self->thread = NULL;
+        gc_self = &gc_stranger;
+        GC_alloc_unlock();
+    }
+    return GC_SUCCESS;
+}
+
+/* The program's own key destructors get a round first. The engine's comes a round later. */
+static void gc_thread_exits(void *round) {
+    if (round == &gc_exit_key) {
+        pthread_setspecific(gc_exit_key, &gc_clients);
+    } else {
+        GC_unregister_my_thread();
+    }
+}
+
+void gc_clients_start(void) {
+    if (pthread_key_create(&gc_exit_key, gc_thread_exits) != 0) {
+        gc_abort("GC_init: no thread-specific key is left");
+    }
+    libgc.started = true;
+    gc_register_self();
+    GC_stackbottom = GC_stackbottom ? GC_stackbottom : gc_self->own_bottom;
+    gc_self->bottom = &GC_stackbottom;
+}
+
+void gc_clients_forget_others(void) {
+    for (struct gc_client *client = gc_clients; client; client = client->next) {
+        client->thread = client == gc_self ? client->thread : NULL;
+    }
+}
+
+void gc_clients_announce(GC_EventType event) {
+    const GC_on_thread_event_proc on_event = GC_get_on_thread_event();
+    for (const struct gc_client *client = gc_clients; on_event && client; client = client->next) {
+        if (client->thread && client != gc_self) {
+            on_event(event, (void *)client->id);
+        }
+    }
+}
+
+/* Where a stack that holds `low` may end, for all that is known of it. */
+static uintptr_t gc_guess_stack_end(const struct gc_client *client, uintptr_t low) {
+    struct slot slot;
+    if (os_range_holds(client->alternate_stack, low)) {
+        return client->alternate_stack.high;
+    }
+    const uintptr_t base = (uintptr_t)libgc.space->base;
+    if (gc_locate((void *)low, &slot)) {
+        return base + slot.start + slot_size(libgc.space, &slot);
+    }
+    const uintptr_t end = least(os_mapping_around(low).high, low + GC_UNKNOWN_STACK_MAX);
+    return low < base ? least(end, base) : end;
+}
+
+/* A client that names the stack it has switched to also pushes the one it left. */
+static void gc_client_visit(const struct gc_client *client, wr_visitor *visitor) {
+    const struct os_range own = gc_host_of(client)->stack;
+    const uintptr_t low = gc_host_of(client)->stack_pointer;
+    const uintptr_t bottom = (uintptr_t)*client->bottom;
+    if (os_range_holds(own, low)) {
+        return;
+    }
+    const bool named = !os_range_holds(own, bottom - 1);
+    if (named && low < bottom && !os_range_holds(client->alternate_stack, low)) {
+        visit_ambiguous(visitor, (struct os_range){low, bottom});
+        return;
+    }
+    const struct os_range left = os_mapping_around((named ? bottom : own.high) - 1);
+    const uintptr_t end = gc_guess_stack_end(client, low);
+    if (left.high == 0 || end == 0) {
+        gc_abort("a thread is on a stack that it did not name with GC_set_stackbottom, and "
+                 "/proc/self/maps cannot be read");
+    }
+    visit_ambiguous(visitor, (struct os_range){low, end});
+    visit_ambiguous(
+        visitor, named
+                     ? (struct os_range){greatest(left.low, bottom - GC_UNKNOWN_STACK_MAX), bottom}
+                     : (struct os_range){greatest(left.low, own.low), own.high});
+}
+
+void gc_clients_visit(wr_visitor *visitor) {
+    visitor->root_kind = "stack";
+    for (const struct gc_client *client = gc_clients; client; client = client->next) {
+        if (client->thread) {
+            visitor->root_thread = gc_host_of(client)->id;
+            gc_client_visit(client, visitor);
+        }
+    }
+    visitor->root_thread = 0;
+}
+
+void GC_register_altstack(void *stack, GC_word size, void *alternate, GC_word alternate_size) {
+    (void)stack;
+    (void)size;
+    struct gc_client *const self = gc_enter();
+    GC_alloc_lock();
+    self->alternate_stack =
+        (struct os_range){(uintptr_t)alternate, (uintptr_t)alternate + alternate_size};
+    GC_alloc_unlock();
+}
+
+int GC_get_stack_base(struct GC_stack_base *base) {
+    if (!host_prepare()) {
+        return GC_UNIMPLEMENTED;
+    }
+    base->mem_base = (void *)this_host.stack.high;
+    return GC_SUCCESS;
+}
+
+void *GC_call_with_stack_base(GC_stack_base_func function, void *data) {
+    struct GC_stack_base base = {__builtin_frame_address(0)};
+    void *const result = function(&base, data);
+    wr_keep_alive(&base);
+    return result;
+}
+
+void *GC_get_my_stackbottom(struct GC_stack_base *base) {
+    struct gc_client *const self = gc_enter();
+    base->mem_base = *self->bottom;
+    return self;
+}
+
+/* The caller has the lock, and may be the hook that pushes other roots. */
+void GC_set_stackbottom(void *thread, const struct GC_stack_base *base) {
+    const struct gc_client *const client = thread || !libgc.started ? thread : gc_enter();
+    *(client ? client->bottom : &GC_stackbottom) = base->mem_base;
+}
+
+/* With the fast path closed, allocating while blocked is caught. */
+void *GC_do_blocking(GC_fn_type function, void *data) {
+    wr_thread *const thread = gc_enter()->thread;
+    mutator_call_attention((struct mutator *)thread);
+    return wr_blocking_call(thread, function, data);
+}
+
+void *GC_call_with_gc_active(GC_fn_type function, void *data) {
+    wr_thread *const thread = gc_enter()->thread;
+    void *const result = wr_unblocked_call(thread, function, data);
+    mutator_call_attention((struct mutator *)thread);
+    return result;
+}
+
+static void gc_do_nothing(wr_heap *heap, void *unused) {
+    (void)heap;
+    (void)unused;
+}
+
+/* Stops the world for a moment. Threads that are suspended, or with `all` every other thread, then
+ * stay stopped, and the rest go on. */
+static void gc_detain(bool all) {
+    for (const struct gc_client *client = gc_clients; client; client = client->next) {
+        if (client->thread && client != gc_self) {
+            host_detain(gc_host_of(client), all || client->suspended);
+        }
+    }
+    pause_inspect(libgc.heap, gc_do_nothing, NULL);
+}
+
+void GC_stop_world_external(void) {
+    GC_alloc_lock();
+    gc_detain(true);
+}
+
+void GC_start_world_external(void) {
+    gc_detain(false);
+    GC_alloc_unlock();
+}
+
+static struct gc_client *gc_client_find(pthread_t id) {
+    struct gc_client *client = gc_clients;
+    while (client && !(client->thread && pthread_equal(client->id, id))) {
+        client = client->next;
+    }
+    return client;
+}
+
+static void gc_set_suspended(pthread_t id, bool suspended) {
+    GC_alloc_lock();
+    struct gc_client *const client = gc_client_find(id);
+    if (client) {
+        client->suspended = suspended;
+        gc_detain(false);
+        host_detain(gc_host_of(client), suspended);
+    }
+    GC_alloc_unlock();
+    if (client == gc_self) {
+        host_park();
+    }
+}
+
+void GC_suspend_thread(pthread_t thread) {
+    gc_set_suspended(thread, true);
+}
+
+void GC_resume_thread(pthread_t thread) {
+    gc_set_suspended(thread, false);
+}
+
+int GC_is_thread_suspended(pthread_t thread) {
+    GC_alloc_lock();
+    const struct gc_client *const client = gc_client_find(thread);
+    const bool suspended = client && client->suspended;
+    GC_alloc_unlock();
+    return suspended;
+}

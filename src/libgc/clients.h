@@ -1,0 +1,40 @@
+/* A client is a registered thread. The allocation lock guards the list of them. */
+#ifndef WINDROW_LIBGC_CLIENTS_H
+#define WINDROW_LIBGC_CLIENTS_H
+
+#include "libgc/free.h"
+#include "libgc/libgc.h"
+
+struct gc_client {
+    wr_thread *thread; /* NULL while the record waits for another thread */
+    struct gc_freed_lists freed;
+    uint64_t stress_left; /* allocations until the next forced collection */
+
+    pthread_t id;
+    char **bottom;    /* where the cold end of its running stack is stored */
+    char *own_bottom; /* that place, for all threads but the first */
+    struct os_range alternate_stack;
+    bool suspended;
+    struct gc_client *next;
+};
+
+/* The calling thread's record; until it registers, one whose runs are all empty. */
+INTERNAL THREAD_LOCAL struct gc_client *gc_self;
+INTERNAL struct gc_client *gc_clients;
+
+/* Starts the library and registers the calling thread, if need be. */
+INTERNAL struct gc_client *gc_enter(void);
+
+/* The last step of starting: lets threads register, and registers the first. */
+INTERNAL void gc_clients_start(void);
+
+/* In a forked child. */
+INTERNAL void gc_clients_forget_others(void);
+
+/* Tells the client's callback about every other thread. */
+INTERNAL void gc_clients_announce(GC_EventType event);
+
+/* In a pause: the stacks of threads that are not on their own, which the engine passes over. */
+INTERNAL void gc_clients_visit(wr_visitor *visitor);
+
+#endif

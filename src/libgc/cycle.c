@@ -1,0 +1,218 @@
+/* One collection, with the allocation lock held throughout:
+ *
+ *  1. The start callback runs, and toggle references are refreshed.
+ *  2. The world stops. Freed objects are released, and the client's hook pushes its roots.
+ *  3. The engine marks.
+ *  4. Short links to unmarked objects are cleared.
+ *  5. Finalizers that are due are queued, and all that any finalizer needs is marked.
+ *  6. Long links are cleared, and links inside dead objects dropped.
+ *  7. The world resumes. Disclaim procedures run, and the next collection is planned.
+ *
+ * Finalizers run afterwards, without the lock. The engine sweeps lazily. */
+#include "libgc/cycle.h"
+
+#include <errno.h>
+
+#include "collect/duty.h"
+#include "collect/marker.h"
+#include "libgc/clients.h"
+#include "libgc/disclaim.h"
+#include "libgc/figures.h"
+#include "libgc/finalize.h"
+#include "libgc/links.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+#include "libgc/pacing.h"
+#include "libgc/roots.h"
+#include "os/machine.h"
+
+/* Marking less than this is over before a helper could join in. */
+#define GC_BYTES_PER_HELPER MIB
+
+static struct {
+    bool running;
+    wr_visitor *visitor;   /* from step 2 to step 6 */
+    struct marker *marker; /* from step 4 */
+} gc_cycle;
+
+static void gc_announce(GC_EventType event) {
+    const GC_on_collection_event_proc on_event = GC_get_on_collection_event();
+    if (on_event) {
+        on_event(event);
+    }
+}
+
+wr_visitor *gc_marker(const char *caller) {
+    if (!libgc.started || libgc.heap->pauser != &this_host || !gc_cycle.visitor) {
+        gc_abort("%s: only the collecting thread may call this, while it marks", caller);
+    }
+    return gc_cycle.visitor;
+}
+
+void gc_drain(void) {
+    marker_drain(gc_cycle.marker, NEVER);
+}
+
+/* The verifier and the inspectors come here too, but the marker is the first in a collection. */
+static void gc_on_roots(struct world *world, wr_visitor *visitor) {
+    (void)world;
+    gc_freed_release_all();
+    if (libgc.heap->world.phase == WR_PHASE_MARKING && !gc_cycle.visitor) {
+        gc_cycle.visitor = visitor;
+        gc_clients_announce(GC_EVENT_THREAD_SUSPENDED);
+        gc_announce(GC_EVENT_POST_STOP_WORLD);
+        gc_announce(GC_EVENT_MARK_START);
+        gc_roots_ask_client();
+    }
+    if (visitor->pin) {
+        gc_roots_visit(visitor);
+    }
+}
+
+static void gc_after_marking(wr_heap *heap, struct marker *marker) {
+    (void)heap;
+    gc_cycle.marker = marker;
+    gc_disclaim_protect(marker->visitor);
+    gc_announce(GC_EVENT_MARK_END);
+    gc_drain();
+    gc_links_clear_short();
+    gc_finalizers_queue(marker->visitor);
+    gc_links_clear_long();
+    gc_disclaim_gather();
+    gc_cycle.visitor = NULL;
+    gc_cycle.marker = NULL;
+    POKE(&GC_gc_no, GC_gc_no + 1);
+    gc_announce(GC_EVENT_PRE_START_WORLD);
+}
+
+/* With this set the engine says nothing of a failure that a collection may yet cure. */
+static bool gc_decline(wr_thread *thread, size_t size, void *data) {
+    (void)thread;
+    (void)size;
+    (void)data;
+    return false;
+}
+
+void gc_cycle_start(void) {
+    wr_heap *const heap = libgc.heap;
+    heap->face = (struct face){.after_marking = gc_after_marking, .collects_itself = true};
+    heap->world.more_roots = gc_on_roots;
+    heap->world.stop_anywhere = true;
+    heap->helpers.bytes_each = GC_BYTES_PER_HELPER;
+    wr_on_exhaustion(heap, gc_decline, NULL);
+    wr_helpers_stop(heap);
+}
+
+/* A client with one thread may need to stay that way, so its helpers last for one collection. */
+static void gc_pause(wr_cause cause) {
+    const bool lend_helpers = !libgc.threaded;
+    if (lend_helpers) {
+        wr_helpers_allow(libgc.heap);
+    }
+    pause_collect(libgc.heap, (struct request){.what = WR_REQUEST_FULL, .cause = cause});
+    if (lend_helpers) {
+        wr_helpers_stop(libgc.heap);
+    }
+}
+
+static void gc_run_cycle(wr_cause cause) {
+    const uint64_t start = os_now();
+    const GC_start_callback_proc on_start = GC_get_start_callback();
+    gc_announce(GC_EVENT_START);
+    if (on_start) {
+        on_start();
+    }
+    gc_toggles_refresh();
+    gc_apply_pointer_rule();
+    gc_announce(GC_EVENT_PRE_STOP_WORLD);
+    gc_pause(cause);
+    gc_clients_announce(GC_EVENT_THREAD_UNSUSPENDED);
+    gc_announce(GC_EVENT_POST_START_WORLD);
+
+    gc_announce(GC_EVENT_RECLAIM_START);
+    gc_finalizers_announce();
+    gc_disclaim_run();
+    gc_pacing_plan();
+    gc_figures_close_cycle(os_now() - start);
+    gc_announce(GC_EVENT_RECLAIM_END);
+    gc_announce(GC_EVENT_END);
+}
+
+bool gc_collect(wr_cause cause, GC_stop_func should_stop) {
+    if (GC_is_disabled() || gc_cycle.running || (should_stop && should_stop()) ||
+        libgc.heap->options.collector == COLLECTOR_NONE) {
+        return false;
+    }
+    const int saved = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    gc_cycle.running = true;
+    gc_run_cycle(cause);
+    gc_cycle.running = false;
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+    return true;
+}
+
+static bool gc_collect_now(wr_cause cause, GC_stop_func should_stop, bool unmap) {
+    gc_enter();
+    GC_alloc_lock();
+    const bool collected = gc_collect(cause, should_stop);
+    if (collected && unmap) {
+        duty_sweep(libgc.space, NEVER);
+        chores_release_all(libgc.heap, 0);
+    }
+    GC_alloc_unlock();
+    gc_finalizers_notify();
+    return collected;
+}
+
+/* Finalizers that ran after one collection may let the next free more, and other threads may take
+ * the room that a collection made. */
+bool gc_make_room(size_t size, unsigned attempt) {
+    const uint64_t attempts = 2 + (libgc.heap->world.mutator_count > 1) + GC_get_max_retries();
+    return size <= PEEK(&libgc.space->limit) && attempt < attempts && !gc_holds_lock() &&
+           gc_collect_now(WR_CAUSE_EXHAUSTION, NULL, false);
+}
+
+int GC_try_to_collect(GC_stop_func should_stop) {
+    return gc_collect_now(WR_CAUSE_REQUEST, should_stop, GC_get_force_unmap_on_gcollect());
+}
+
+void GC_gcollect(void) {
+    GC_try_to_collect(GC_get_stop_func());
+}
+
+void GC_gcollect_and_unmap(void) {
+    gc_collect_now(WR_CAUSE_REQUEST, NULL, true);
+}
+
+int GC_collect_a_little(void) {
+    gc_pacing_pay(gc_enter(), 0);
+    return 0;
+}
+
+/* The lock makes the caller wait for a collection that is under way. Before the start there is
+ * none, and clients may still have settings to make. */
+static void gc_change_disabled(int change) {
+    const bool started = libgc.started;
+    if (started) {
+        GC_alloc_lock();
+    }
+    POKE(&GC_dont_gc, GC_dont_gc + change);
+    if (started) {
+        GC_alloc_unlock();
+    }
+}
+
+void GC_disable(void) {
+    gc_change_disabled(1);
+}
+
+void GC_enable(void) {
+    gc_change_disabled(-1);
+}
+
+int GC_is_disabled(void) {
+    return PEEK(&GC_dont_gc) != 0;
+}

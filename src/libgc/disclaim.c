@@ -1,0 +1,110 @@
+/* Procedures run with the world going, since they may call malloc or free. */
+#include "libgc/disclaim.h"
+
+#include "libgc/cycle.h"
+#include "libgc/kinds.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+
+INTERNAL_DEFINITION const void *gc_disclaiming;
+
+static struct {
+    bool in_use;
+    _Atomic int finalized_kind;
+    void **dead;
+    size_t count, capacity;
+} gc_disclaim;
+
+static void gc_disclaim_register(struct gc_kind *kind, GC_disclaim_proc procedure, bool from_all) {
+    kind->disclaim = procedure;
+    kind->mark_from_all = from_all;
+    gc_disclaim.in_use = true;
+}
+
+void GC_register_disclaim_proc(int kind, GC_disclaim_proc procedure, int mark_from_all) {
+    GC_alloc_lock();
+    gc_disclaim_register(gc_kind_numbered(kind, __func__), procedure, mark_from_all);
+    GC_alloc_unlock();
+}
+
+static bool gc_kind_is_disclaimed(const struct gc_kind *kind) {
+    return kind->disclaim != NULL;
+}
+
+static bool gc_kind_marks_from_all(const struct gc_kind *kind) {
+    return kind->disclaim && kind->mark_from_all;
+}
+
+static void gc_disclaim_protect_one(void *marker, const struct slot *slot) {
+    gc_visit_contents(marker, libgc.space->base + slot->start, true);
+}
+
+void gc_disclaim_protect(wr_visitor *marker) {
+    if (gc_disclaim.in_use) {
+        gc_each_object(gc_kind_marks_from_all, libgc.space->white, gc_disclaim_protect_one, marker);
+        gc_drain();
+    }
+}
+
+/* If the list cannot grow, the object waits for the next collection. */
+static void gc_disclaim_gather_one(void *unused, const struct slot *slot) {
+    (void)unused;
+    void **const dead = arena_grow(gc_arena(), gc_disclaim.dead, &gc_disclaim.capacity,
+                                   gc_disclaim.count + 1, sizeof *dead);
+    if (dead) {
+        gc_disclaim.dead = dead;
+        dead[gc_disclaim.count++] = libgc.space->base + slot->start;
+    }
+    gc_set_marked(slot, true);
+}
+
+void gc_disclaim_gather(void) {
+    if (gc_disclaim.in_use) {
+        gc_each_object(gc_kind_is_disclaimed, libgc.space->white, gc_disclaim_gather_one, NULL);
+    }
+}
+
+void gc_disclaim_run(void) {
+    while (gc_disclaim.count > 0) {
+        void *const object = gc_disclaim.dead[--gc_disclaim.count];
+        struct slot slot;
+        gc_disclaiming = object;
+        if (gc_locate(object, &slot) && gc_kind_of(slot.bin)->disclaim(object) == 0 &&
+            gc_disclaiming) {
+            GC_free(object);
+        }
+    }
+    gc_disclaiming = NULL;
+}
+
+/* A finalized object starts with the address of its closure. */
+static int gc_run_closure(void *object) {
+    const struct GC_finalizer_closure **const header = object;
+    if (*header) {
+        (*header)->proc(header + 1, (*header)->cd);
+    }
+    return 0;
+}
+
+void GC_init_finalized_malloc(void) {
+    GC_alloc_lock();
+    if (gc_disclaim.finalized_kind == 0) {
+        const int kind = (int)GC_new_kind_inner(NULL, GC_DS_LENGTH, true, true);
+        gc_disclaim_register(gc_kind_numbered(kind, __func__), gc_run_closure, true);
+        gc_disclaim.finalized_kind = kind;
+    }
+    GC_alloc_unlock();
+}
+
+void *GC_finalized_malloc(size_t size, const struct GC_finalizer_closure *closure) {
+    if (gc_disclaim.finalized_kind == 0) {
+        gc_abort("GC_finalized_malloc: GC_init_finalized_malloc has not been called");
+    }
+    const struct GC_finalizer_closure **const header =
+        GC_generic_malloc(wr_size_of(WORD_SIZE, size, 1), gc_disclaim.finalized_kind);
+    if (!header) {
+        return NULL;
+    }
+    *header = closure;
+    return header + 1;
+}

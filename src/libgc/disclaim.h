@@ -1,0 +1,20 @@
+/* Kinds whose dead objects are offered to a procedure before they are freed. The three steps of a
+ * collection need the allocation lock. */
+#ifndef WINDROW_LIBGC_DISCLAIM_H
+#define WINDROW_LIBGC_DISCLAIM_H
+
+#include "heap/visit.h"
+
+/* After marking from the roots: marks what the procedures may need. */
+INTERNAL void gc_disclaim_protect(wr_visitor *marker);
+
+/* After all other marking: lists the dead, and keeps them from the sweep. */
+INTERNAL void gc_disclaim_gather(void);
+
+/* Once the world runs again: calls the procedures, and frees what they give up. */
+INTERNAL void gc_disclaim_run(void);
+
+/* The object that a procedure is deciding on, which is not marked as far as it is concerned. */
+INTERNAL const void *gc_disclaiming;
+
+#endif

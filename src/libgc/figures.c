@@ -1,0 +1,208 @@
+/* Boehm's statistics, worked out from the engine's, and the dumps. Clients ask from inside their
+ * callbacks, so the calls that the stock collector leaves unlocked take no allocation lock here. */
+#include "libgc/figures.h"
+
+#include <string.h>
+
+#include "heap/segment.h"
+#include "libgc/finalize.h"
+#include "libgc/links.h"
+#include "libgc/objects.h"
+#include "libgc/pacing.h"
+
+static struct {
+    struct gc_free_totals at_collection;
+    uint64_t reclaimed_before, reclaimed_last;
+    uint64_t obtained; /* the largest size that has been reported */
+    uint64_t collecting_ns;
+    bool timing;
+} gc_figures;
+
+void gc_figures_close_cycle(uint64_t nanoseconds) {
+    const uint64_t reclaimed = recorder_totals(&libgc.heap->recorder).bytes_reclaimed;
+    const struct gc_free_totals totals = gc_free_totals();
+    heap_lock(libgc.heap);
+    gc_figures.at_collection = totals;
+    gc_figures.reclaimed_before += gc_figures.reclaimed_last;
+    gc_figures.reclaimed_last = reclaimed - gc_figures.reclaimed_before;
+    heap_unlock(libgc.heap);
+    gc_figures.collecting_ns += gc_figures.timing ? nanoseconds : 0;
+    if (libgc.print_stats) {
+        GC_log_printf("GC #%lu: %ju us, %ju KiB live, %ju KiB reclaimed, heap %zu KiB\n", GC_gc_no,
+                      (uintmax_t)(nanoseconds / MICROSECOND),
+                      (uintmax_t)(libgc.heap->pacer.live / KIB),
+                      (uintmax_t)(gc_figures.reclaimed_last / KIB), GC_get_heap_size() / KIB);
+    }
+}
+
+void GC_start_performance_measurement(void) {
+    gc_figures.timing = true;
+}
+
+unsigned long GC_get_full_gc_total_time(void) {
+    return gc_figures.collecting_ns / MILLISECOND;
+}
+
+/* Units that are in use or still resident, or what the client asked for if that is more. */
+static uint64_t gc_heap_size(const struct space *space) {
+    const uint64_t held = space->gauges.heap_bytes + space->dirty_units * UNIT;
+    return greatest(held, PEEK(&gc_pacing.expanded));
+}
+
+size_t GC_get_heap_size(void) {
+    if (!libgc.started) {
+        return 0;
+    }
+    heap_lock(libgc.heap);
+    const uint64_t size = gc_heap_size(libgc.space);
+    heap_unlock(libgc.heap);
+    return size;
+}
+
+static struct GC_prof_stats_s gc_stats(void) {
+    if (!libgc.started) {
+        return (struct GC_prof_stats_s){0};
+    }
+    const struct space *const space = libgc.space;
+    const struct gc_free_totals totals = gc_free_totals();
+    heap_lock(libgc.heap);
+    const uint64_t size = gc_heap_size(space);
+    const uint64_t freed = excess(totals.freed, gc_figures.at_collection.freed);
+    const uint64_t fresh =
+        space->gauges.young_bytes + excess(totals.reused, gc_figures.at_collection.reused);
+    const uint64_t used = excess(space->gauges.old_bytes + fresh, freed);
+    gc_figures.obtained = greatest(gc_figures.obtained, greatest(size, space->extent));
+    const struct GC_prof_stats_s stats = {
+        .heapsize_full = gc_figures.obtained,
+        .free_bytes_full = gc_figures.obtained - least(used, size),
+        .unmapped_bytes = gc_figures.obtained - size,
+        .bytes_allocd_since_gc = fresh,
+        .allocd_bytes_before_gc = space->retired_bytes + gc_figures.at_collection.reused,
+        .non_gc_bytes = GC_get_non_gc_bytes(),
+        .gc_no = GC_get_gc_no(),
+        .markers_m1 = (GC_word)GC_get_parallel(),
+        .bytes_reclaimed_since_gc = gc_figures.reclaimed_last,
+        .reclaimed_bytes_before_gc = gc_figures.reclaimed_before,
+        .expl_freed_bytes_since_gc = freed,
+        .obtained_from_os_bytes = gc_figures.obtained,
+    };
+    heap_unlock(libgc.heap);
+    return stats;
+}
+
+size_t GC_get_prof_stats(struct GC_prof_stats_s *stats, size_t size) {
+    const struct GC_prof_stats_s known = gc_stats();
+    memset(stats, 0xFF, size);
+    memcpy(stats, &known, least(size, sizeof known));
+    return least(size, sizeof known);
+}
+
+size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *stats, size_t size) {
+    return GC_get_prof_stats(stats, size);
+}
+
+/* A pause takes back what threads have not used of their runs, which must not show as a fall. */
+static GC_word gc_total_of(const struct GC_prof_stats_s *stats) {
+    static _Atomic GC_word highest;
+    const GC_word total = stats->allocd_bytes_before_gc + stats->bytes_allocd_since_gc;
+    GC_word seen = highest;
+    while (seen < total && !atomic_compare_exchange_weak(&highest, &seen, total)) {
+    }
+    return greatest(seen, total);
+}
+
+static void gc_store_figure(GC_word *place, GC_word value) {
+    if (place) {
+        *place = value;
+    }
+}
+
+void GC_get_heap_usage_safe(GC_word *heap, GC_word *free_bytes, GC_word *unmapped,
+                            GC_word *since_collection, GC_word *total) {
+    const struct GC_prof_stats_s stats = gc_stats();
+    gc_store_figure(heap, stats.heapsize_full - stats.unmapped_bytes);
+    gc_store_figure(free_bytes, stats.free_bytes_full - stats.unmapped_bytes);
+    gc_store_figure(unmapped, stats.unmapped_bytes);
+    gc_store_figure(since_collection, stats.bytes_allocd_since_gc);
+    gc_store_figure(total, gc_total_of(&stats));
+}
+
+size_t GC_get_free_bytes(void) {
+    const struct GC_prof_stats_s stats = gc_stats();
+    return stats.free_bytes_full - stats.unmapped_bytes;
+}
+
+size_t GC_get_memory_use(void) {
+    const struct GC_prof_stats_s stats = gc_stats();
+    return stats.heapsize_full - stats.free_bytes_full;
+}
+
+size_t GC_get_total_bytes(void) {
+    const struct GC_prof_stats_s stats = gc_stats();
+    return gc_total_of(&stats);
+}
+
+size_t GC_get_unmapped_bytes(void) {
+    return gc_stats().unmapped_bytes;
+}
+
+size_t GC_get_bytes_since_gc(void) {
+    return gc_stats().bytes_allocd_since_gc;
+}
+
+size_t GC_get_expl_freed_bytes_since_gc(void) {
+    return gc_stats().expl_freed_bytes_since_gc;
+}
+
+size_t GC_get_obtained_from_os_bytes(void) {
+    return gc_stats().obtained_from_os_bytes;
+}
+
+void GC_dump_named(const char *name) {
+    GC_init();
+    GC_printf("Heap %s after %lu collections: %zu bytes, %zu in use\n", name ? name : "dump",
+              GC_get_gc_no(), GC_get_heap_size(), GC_get_memory_use());
+    heap_lock(libgc.heap);
+    for (const struct bin *bin = libgc.space->bins; bin; bin = bin->next) {
+        if (bin->units > 0 && bin->size > 0) {
+            GC_printf("%12zu bytes for %s of %zu\n", bin->units * UNIT, bin->type->name, bin->size);
+        } else if (bin->units > 0) {
+            GC_printf("%12zu bytes for large %s\n", bin->units * UNIT, bin->type->name);
+        }
+    }
+    heap_unlock(libgc.heap);
+}
+
+void GC_dump(void) {
+    GC_dump_named(NULL);
+}
+
+void GC_dump_regions(void) {
+    GC_init();
+    const struct space *const space = libgc.space;
+    heap_lock(libgc.heap);
+    struct slot slot;
+    for (size_t cursor = 1;
+         (slot.segment = segment_next(space, &cursor, space->extent / UNIT)) != 0;) {
+        slot.bin = segment_bin(space, slot.segment);
+        GC_printf("%p: %zu slots for %s of %zu\n", (void *)(space->base + slot.segment * UNIT),
+                  segment_slots(space, slot.segment), slot.bin->type->name,
+                  slot_size(space, &slot));
+    }
+    heap_unlock(libgc.heap);
+}
+
+static void gc_dump_table(const struct gc_table *table, const char *title, const char *value) {
+    GC_printf("%s: %zu\n", title, table->count);
+    for (size_t i = 0; i < table->count; i++) {
+        GC_printf("  %p, %s %p\n", table->entries[i].key, value, table->entries[i].value);
+    }
+}
+
+void GC_dump_finalization(void) {
+    GC_alloc_lock();
+    gc_dump_table(&gc_short_links, "Disappearing links", "to");
+    gc_dump_table(&gc_long_links, "Long links", "to");
+    gc_dump_table(&gc_finalizers, "Objects with finalizers", "with data");
+    GC_alloc_unlock();
+}

@@ -1,0 +1,239 @@
+/* An object with a finalizer is in the table until a collection finds it dead, and then in the
+ * queue until some thread takes it. */
+#include "libgc/finalize.h"
+
+#include <string.h>
+
+#include "libgc/clients.h"
+#include "libgc/cycle.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+
+/* What a dead object's finalizer waits for. */
+enum gc_order {
+    GC_TOPOLOGICAL,
+    GC_IGNORE_SELF,
+    GC_UNORDERED,  /* and what it refers to does not wait for it */
+    GC_UNREACHABLE /* waits even for unordered finalizers */
+};
+
+INTERNAL_DEFINITION struct gc_table gc_finalizers;
+
+static struct {
+    struct gc_entry *entries;
+    size_t head, announced, tail, capacity;
+    _Atomic bool waiting; /* whether head and tail differ */
+    _Atomic GC_word notified;
+    const void *held_by_cycle;
+} gc_queue;
+
+/* The frame from which this thread is running finalizers unasked, or 0. */
+static THREAD_LOCAL uintptr_t gc_finalizing_frame;
+
+static bool gc_finalizer_replace(void *object, struct gc_entry *wanted) {
+    struct gc_entry *entry = gc_table_find(&gc_finalizers, object);
+    const struct gc_entry former = entry ? *entry : (struct gc_entry){0};
+    if (wanted->function && GC_base(object) == object && object) {
+        entry = entry ? entry : gc_table_add(&gc_finalizers, object);
+        if (!entry) {
+            return false;
+        }
+        entry->function = wanted->function;
+        entry->value = wanted->value;
+        entry->order = wanted->order;
+    } else if (entry) {
+        gc_table_remove(&gc_finalizers, entry);
+    }
+    *wanted = former;
+    return true;
+}
+
+static void gc_finalizer_register(void *object, GC_finalization_proc function, void *data,
+                                  GC_finalization_proc *old_function, void **old_data,
+                                  enum gc_order order) {
+    struct gc_entry entry = {.function = function, .value = data, .order = order};
+    GC_alloc_lock();
+    const bool replaced = gc_finalizer_replace(object, &entry);
+    if (replaced && old_function) {
+        *old_function = entry.function;
+    }
+    if (replaced && old_data) {
+        *old_data = entry.value;
+    }
+    GC_alloc_unlock();
+    if (!replaced) {
+        gc_warn("GC Warning: out of memory: object %#lx gets no finalizer\n", (GC_word)object);
+    }
+}
+
+void GC_register_finalizer(void *object, GC_finalization_proc function, void *data,
+                           GC_finalization_proc *old_function, void **old_data) {
+    gc_finalizer_register(object, function, data, old_function, old_data, GC_TOPOLOGICAL);
+}
+
+void GC_register_finalizer_ignore_self(void *object, GC_finalization_proc function, void *data,
+                                       GC_finalization_proc *old_function, void **old_data) {
+    gc_finalizer_register(object, function, data, old_function, old_data, GC_IGNORE_SELF);
+}
+
+void GC_register_finalizer_no_order(void *object, GC_finalization_proc function, void *data,
+                                    GC_finalization_proc *old_function, void **old_data) {
+    gc_finalizer_register(object, function, data, old_function, old_data, GC_UNORDERED);
+}
+
+void GC_register_finalizer_unreachable(void *object, GC_finalization_proc function, void *data,
+                                       GC_finalization_proc *old_function, void **old_data) {
+    gc_finalizer_register(object, function, data, old_function, old_data, GC_UNREACHABLE);
+}
+
+void gc_finalizers_visit(wr_visitor *visitor) {
+    for (size_t i = 0; i < gc_finalizers.count; i++) {
+        gc_visit(visitor, gc_finalizers.entries[i].value);
+    }
+    for (size_t i = gc_queue.head; i < gc_queue.tail; i++) {
+        gc_visit(visitor, gc_queue.entries[i].key);
+        gc_visit(visitor, gc_queue.entries[i].value);
+    }
+}
+
+static void gc_queue_compact(void) {
+    if (gc_queue.head > 0) {
+        gc_queue.announced = gc_queue.tail -= gc_queue.head;
+        memmove(gc_queue.entries, gc_queue.entries + gc_queue.head,
+                gc_queue.tail * sizeof *gc_queue.entries);
+        gc_queue.head = 0;
+    }
+}
+
+/* Returns whether the entry must stay in the table, because memory is short. */
+static bool gc_queue_refuses(struct gc_entry *entry) {
+    struct gc_entry *const entries = arena_grow(gc_arena(), gc_queue.entries, &gc_queue.capacity,
+                                                gc_queue.tail + 1, sizeof *entries);
+    if (entries) {
+        gc_queue.entries = entries;
+        entries[gc_queue.tail++] = *entry;
+        gc_queue.waiting = true;
+    }
+    return !entries;
+}
+
+/* A finalizer goes with an object that was freed. */
+static bool gc_finalizer_stays(struct gc_entry *entry) {
+    return !gc_is_dead(entry->key) || (GC_base(entry->key) && gc_queue_refuses(entry));
+}
+
+static bool gc_finalizer_stays_for_now(struct gc_entry *entry) {
+    return entry->order == GC_UNREACHABLE || gc_finalizer_stays(entry);
+}
+
+/* Marks what dead objects with ordered finalizers refer to. Returns one of them, or NULL. */
+static const void *gc_mark_successors(wr_visitor *marker) {
+    const void *ordered = NULL;
+    for (size_t i = 0; i < gc_finalizers.count; i++) {
+        const struct gc_entry *const entry = &gc_finalizers.entries[i];
+        if (entry->order != GC_UNORDERED && gc_is_dead(entry->key)) {
+            gc_visit_contents(marker, entry->key, entry->order == GC_IGNORE_SELF);
+            ordered = entry->order == GC_UNREACHABLE ? ordered : entry->key;
+        }
+    }
+    gc_drain();
+    return ordered;
+}
+
+/* Marks the objects queued since `first`, and any that the queue refused. */
+static void gc_mark_finalizable(wr_visitor *marker, size_t first, bool except_unreachable) {
+    for (size_t i = first; i < gc_queue.tail; i++) {
+        gc_visit(marker, gc_queue.entries[i].key);
+    }
+    for (size_t i = 0; i < gc_finalizers.count; i++) {
+        const struct gc_entry *const entry = &gc_finalizers.entries[i];
+        if (!(except_unreachable && entry->order == GC_UNREACHABLE) && gc_is_dead(entry->key)) {
+            gc_visit(marker, entry->key);
+        }
+    }
+    gc_drain();
+}
+
+void gc_finalizers_queue(wr_visitor *marker) {
+    gc_queue_compact();
+    const size_t first = gc_queue.tail;
+    const void *const ordered = gc_mark_successors(marker);
+    gc_table_filter(&gc_finalizers, gc_finalizer_stays_for_now);
+    gc_mark_finalizable(marker, first, true);
+
+    const size_t second = gc_queue.tail;
+    gc_table_filter(&gc_finalizers, gc_finalizer_stays);
+    gc_mark_finalizable(marker, second, false);
+
+    /* If every ordered finalizer waits for another, they wait in a circle. */
+    gc_queue.held_by_cycle = gc_queue.tail == first ? ordered : NULL;
+}
+
+void gc_finalizers_announce(void) {
+    const GC_await_finalize_proc on_queued = GC_get_await_finalize_proc();
+    for (size_t i = gc_queue.announced; on_queued && i < gc_queue.tail; i++) {
+        on_queued(gc_queue.entries[i].key);
+    }
+    gc_queue.announced = gc_queue.tail;
+    if (gc_queue.held_by_cycle) {
+        gc_warn("GC Warning: a finalization cycle keeps object %#lx from being finalized\n",
+                (GC_word)gc_queue.held_by_cycle);
+    }
+}
+
+int GC_should_invoke_finalizers(void) {
+    return gc_queue.waiting;
+}
+
+/* The thread is registered, so that its stack holds the object once the queue does not. */
+static NOINLINE bool gc_finalize_one(void) {
+    gc_enter();
+    GC_alloc_lock();
+    const struct gc_entry entry =
+        gc_queue.waiting ? gc_queue.entries[gc_queue.head++] : (struct gc_entry){0};
+    gc_queue.waiting = gc_queue.head != gc_queue.tail;
+    GC_alloc_unlock();
+    if (entry.function) {
+        entry.function(entry.key, entry.value);
+    }
+    return entry.function != NULL;
+}
+
+int GC_invoke_finalizers(void) {
+    int count = 0;
+    while (gc_queue.waiting) {
+        count += gc_finalize_one();
+    }
+    return count;
+}
+
+void gc_finalizers_notify(void) {
+    if (!gc_queue.waiting || gc_holds_lock()) {
+        return;
+    }
+    if (GC_get_finalize_on_demand()) {
+        const GC_finalizer_notifier_proc notifier = GC_get_finalizer_notifier();
+        const GC_word number = GC_get_gc_no();
+        if (notifier && atomic_exchange(&gc_queue.notified, number) != number) {
+            notifier();
+        }
+        return;
+    }
+    /* Finalizers that allocate must not nest. A flag would stay set if one jumped out. */
+    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    if (frame >= gc_finalizing_frame) {
+        gc_finalizing_frame = frame;
+        GC_invoke_finalizers();
+        gc_finalizing_frame = 0;
+    }
+}
+
+void GC_finalize_all(void) {
+    do {
+        GC_alloc_lock();
+        gc_queue_compact();
+        gc_table_filter(&gc_finalizers, gc_queue_refuses);
+        gc_queue.announced = gc_queue.tail;
+        GC_alloc_unlock();
+    } while (GC_invoke_finalizers() > 0);
+}

@@ -1,0 +1,37 @@
+/* A kind is an engine type, with what the Boehm interface adds to one. Kinds are never freed. */
+#ifndef WINDROW_LIBGC_KINDS_H
+#define WINDROW_LIBGC_KINDS_H
+
+#include "heap/bin.h"
+#include "libgc/abi.h"
+
+/* The first four numbers are compiled into clients. */
+enum { GC_ATOMIC, GC_NORMAL, GC_UNCOLLECTABLE, GC_ATOMIC_UNCOLLECTABLE, GC_TYPED, GC_FIXED_KINDS };
+
+struct gc_kind {
+    wr_type type;
+    int number; /* all kinds made for typed allocation share one */
+    bool uncollectable;
+
+    GC_word descriptor;
+    bool add_size; /* to the descriptor, for each object */
+    size_t stride; /* if not 0, the descriptor applies again every so many bytes */
+
+    GC_disclaim_proc disclaim;
+    bool mark_from_all;
+
+    struct gc_kind *next_typed;
+    struct gc_kind *uncollectable_twin;
+    uint32_t ids[WR_TYPE_IDS];
+};
+
+INTERNAL struct gc_kind gc_fixed_kinds[GC_FIXED_KINDS];
+
+static inline struct gc_kind *gc_kind_of(const struct bin *bin) {
+    return CONTAINER_OF((uintptr_t)bin->type, struct gc_kind, type);
+}
+
+/* Aborts, naming `caller`, if no kind has that number. */
+INTERNAL struct gc_kind *gc_kind_numbered(int number, const char *caller);
+
+#endif

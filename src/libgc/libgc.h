@@ -1,0 +1,38 @@
+/* libgc.so.1: the Boehm collector's binary interface, on one process-wide heap.
+ *
+ * Clients have no barrier and no safepoints, so that heap is mark-sweep, and a signal stops a
+ * thread anywhere outside a critical section. The engine never starts a collection: cycle.c does.
+ *
+ * The allocation lock is outside all of the engine's locks. It guards this room's tables, and is
+ * held throughout a collection. In spite of its name, allocation does not take it. */
+#ifndef WINDROW_LIBGC_LIBGC_H
+#define WINDROW_LIBGC_LIBGC_H
+
+#include "collect/heap.h"
+#include "libgc/abi.h"
+
+enum { GC_DEFAULT_DIVISOR = 3 };
+
+struct libgc {
+    /* What allocation adds to a size to get the offset of the last byte that it must provide: 0 if
+     * a pointer past the end has to lie inside the object, and otherwise -1. */
+    size_t last_byte;
+
+    wr_heap *heap;
+    struct space *space;
+    size_t displacement; /* the largest that has been registered */
+    bool print_stats;
+    _Atomic bool started;
+    _Atomic bool threaded; /* the client has threads, or says that it can bear them */
+};
+
+INTERNAL struct libgc libgc;
+
+static inline struct arena *gc_arena(void) {
+    return &libgc.space->arena;
+}
+
+/* Whether the calling thread has the allocation lock. It may take it again. */
+INTERNAL bool gc_holds_lock(void);
+
+#endif

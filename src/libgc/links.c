@@ -1,0 +1,144 @@
+/* Links are cleared while the world is stopped, because clients read them without a lock. */
+#include "libgc/links.h"
+
+#include "libgc/objects.h"
+#include "libgc/output.h"
+
+INTERNAL_DEFINITION struct gc_table gc_short_links, gc_long_links;
+
+/* Maps an object to its GC_ToggleRefStatus, in `order`. */
+static struct gc_table gc_toggles;
+
+static void gc_link_check(void **link, const char *caller) {
+    if (!link || (uintptr_t)link % WORD_SIZE != 0) {
+        gc_abort("%s: the link %p is null or not aligned", caller, (void *)link);
+    }
+}
+
+static int gc_link_register(struct gc_table *table, void **link, const void *object,
+                            const char *caller) {
+    gc_link_check(link, caller);
+    GC_alloc_lock();
+    struct gc_entry *entry = gc_table_find(table, link);
+    const int found = entry ? GC_DUPLICATE : GC_SUCCESS;
+    entry = entry ? entry : gc_table_add(table, link);
+    if (entry) {
+        entry->value = (void *)(uintptr_t)object;
+    }
+    GC_alloc_unlock();
+    return entry ? found : GC_NO_MEMORY;
+}
+
+static int gc_link_unregister(struct gc_table *table, void **link) {
+    GC_alloc_lock();
+    struct gc_entry *const entry = gc_table_find(table, link);
+    if (entry) {
+        gc_table_remove(table, entry);
+    }
+    GC_alloc_unlock();
+    return entry != NULL;
+}
+
+static int gc_link_move(struct gc_table *table, void **link, void **new_link, const char *caller) {
+    gc_link_check(new_link, caller);
+    GC_alloc_lock();
+    struct gc_entry *const entry = gc_table_find(table, link);
+    int status = entry ? GC_SUCCESS : GC_NOT_FOUND;
+    if (entry && link != new_link && gc_table_find(table, new_link)) {
+        status = GC_DUPLICATE;
+    } else if (entry) {
+        gc_table_rekey(table, entry, new_link);
+    }
+    GC_alloc_unlock();
+    return status;
+}
+
+int GC_register_disappearing_link(void **link) {
+    const void *const holder = GC_base(link);
+    if (!holder) {
+        gc_abort("GC_register_disappearing_link: %p is not inside an object", (void *)link);
+    }
+    return gc_link_register(&gc_short_links, link, holder, __func__);
+}
+
+int GC_general_register_disappearing_link(void **link, const void *object) {
+    return gc_link_register(&gc_short_links, link, object, __func__);
+}
+
+int GC_register_long_link(void **link, const void *object) {
+    return gc_link_register(&gc_long_links, link, object, __func__);
+}
+
+int GC_move_disappearing_link(void **link, void **new_link) {
+    return gc_link_move(&gc_short_links, link, new_link, __func__);
+}
+
+int GC_move_long_link(void **link, void **new_link) {
+    return gc_link_move(&gc_long_links, link, new_link, __func__);
+}
+
+int GC_unregister_disappearing_link(void **link) {
+    return gc_link_unregister(&gc_short_links, link);
+}
+
+int GC_unregister_long_link(void **link) {
+    return gc_link_unregister(&gc_long_links, link);
+}
+
+int GC_toggleref_add(void *object, int strong) {
+    if (!GC_get_toggleref_func()) {
+        return GC_SUCCESS;
+    }
+    GC_alloc_lock();
+    struct gc_entry *entry = gc_table_find(&gc_toggles, object);
+    entry = entry ? entry : gc_table_add(&gc_toggles, object);
+    if (entry) {
+        entry->order = strong ? GC_TOGGLE_REF_STRONG : GC_TOGGLE_REF_WEAK;
+    }
+    GC_alloc_unlock();
+    return entry ? GC_SUCCESS : GC_NO_MEMORY;
+}
+
+static bool gc_toggle_refresh(struct gc_entry *entry) {
+    const GC_toggleref_func decide = GC_get_toggleref_func();
+    entry->order = decide ? decide(entry->key) : entry->order;
+    return entry->order != GC_TOGGLE_REF_DROP;
+}
+
+void gc_toggles_refresh(void) {
+    gc_table_filter(&gc_toggles, gc_toggle_refresh);
+}
+
+void gc_toggles_visit(wr_visitor *visitor) {
+    for (size_t i = 0; i < gc_toggles.count; i++) {
+        if (gc_toggles.entries[i].order == GC_TOGGLE_REF_STRONG) {
+            gc_visit(visitor, gc_toggles.entries[i].key);
+        }
+    }
+}
+
+static bool gc_key_is_live(struct gc_entry *entry) {
+    return !gc_is_dead(entry->key);
+}
+
+static bool gc_link_survives(struct gc_entry *entry) {
+    if (!gc_is_dead(entry->value)) {
+        return true;
+    }
+    *(void **)entry->key = NULL;
+    return false;
+}
+
+static bool gc_long_link_survives(struct gc_entry *entry) {
+    return gc_key_is_live(entry) && gc_link_survives(entry);
+}
+
+void gc_links_clear_short(void) {
+    gc_table_filter(&gc_short_links, gc_link_survives);
+    gc_table_filter(&gc_toggles, gc_key_is_live);
+}
+
+void gc_links_clear_long(void) {
+    gc_table_filter(&gc_short_links, gc_key_is_live);
+    gc_table_filter(&gc_long_links, gc_long_link_survives);
+}

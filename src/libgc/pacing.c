@@ -1,0 +1,175 @@
+/* As in the stock collector, the budget is a share of what the last collection had to scan, set by
+ * the free space divisor. It is worked out afresh at every checkpoint, because clients write the
+ * settings directly. */
+#include "libgc/pacing.h"
+
+#include "collect/duty.h"
+#include "libgc/cycle.h"
+#include "libgc/figures.h"
+#include "libgc/finalize.h"
+#include "os/machine.h"
+
+#define GC_CHECK_INTERVAL (64 * KIB)
+#define GC_BUDGET_MIN (2 * MIB)
+#define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
+
+/* After allocating this much, a program that goes quiet earns one collection. */
+#define GC_IDLE_GROWTH (32 * MIB)
+
+INTERNAL_DEFINITION struct gc_pacing gc_pacing;
+
+static void gc_apply_limit(void) {
+    heap_lock(libgc.heap);
+    libgc.heap->options.limit =
+        least(gc_pacing.option_limit, gc_pacing.limit ? gc_pacing.limit : UINT64_MAX);
+    duty_configure(libgc.heap);
+    heap_unlock(libgc.heap);
+}
+
+void gc_pacing_start(uint64_t initial_size, uint64_t limit) {
+    gc_pacing.option_limit = libgc.heap->options.limit;
+    gc_pacing.limit = limit ? limit : gc_pacing.limit;
+    gc_apply_limit();
+    gc_pacing.expanded = least(initial_size, libgc.space->limit);
+    gc_pacing.tick_time = os_now();
+}
+
+void GC_set_max_heap_size(GC_word bytes) {
+    gc_pacing.limit = bytes;
+    if (libgc.started) {
+        gc_apply_limit();
+    }
+}
+
+int GC_expand_hp(size_t bytes) {
+    GC_alloc_lock();
+    const uint64_t size = GC_get_heap_size();
+    const bool fits = bytes <= excess(PEEK(&libgc.space->limit), size);
+    if (fits) {
+        POKE(&gc_pacing.expanded, size + bytes);
+    }
+    GC_alloc_unlock();
+    return fits;
+}
+
+void GC_incr_bytes_allocd(size_t bytes) {
+    gc_pacing.adjustment += (int64_t)bytes;
+    POKE(&gc_pacing.checkpoint, 0);
+}
+
+void GC_incr_bytes_freed(size_t bytes) {
+    gc_pacing.adjustment -= (int64_t)bytes;
+}
+
+static uint64_t gc_bytes_spent(void) {
+    const int64_t spent = (int64_t)PEEK(&libgc.space->gauges.young_bytes) + gc_pacing.adjustment;
+    return spent > 0 ? (uint64_t)spent : 0;
+}
+
+/* Finalizers often stand for something scarcer than memory. */
+static uint64_t gc_least_budget(void) {
+    enum { MANY_FINALIZERS = 500 };
+    const uint64_t added = excess(gc_finalizers.count, gc_pacing.finalizers);
+    const bool dense =
+        added > MANY_FINALIZERS && gc_bytes_spent() / added < GC_get_allocd_bytes_per_finalizer();
+    return greatest(dense ? GC_BUDGET_FOR_FINALIZERS : GC_BUDGET_MIN, GC_get_min_bytes_allocd());
+}
+
+/* The size that the heap earns by what is alive in it. */
+static uint64_t gc_earned_goal(void) {
+    const struct pacer *const last = &libgc.heap->pacer;
+    const uint64_t scanned = least(last->work, last->live);
+    const uint64_t cost = 3 * scanned + (last->live - scanned) + last->root_ns * 8;
+    const uint64_t budget = cost / greatest(GC_get_free_space_divisor(), 1);
+    return last->live + greatest(budget, gc_least_budget());
+}
+
+static uint64_t gc_budget(void) {
+    const uint64_t live = libgc.heap->pacer.live;
+    const uint64_t earned = gc_earned_goal() - live;
+    uint64_t budget = greatest(earned, excess(gc_pacing.peak, live));
+    if (GC_dont_expand) {
+        budget = clamped(excess(GC_get_heap_size(), live), earned / 4, budget);
+    }
+    return greatest(budget, excess(gc_pacing.expanded, live));
+}
+
+void gc_pacing_plan(void) {
+    /* Memory that the heap has needed lately costs nothing more to use. */
+    gc_pacing.finalizers = gc_finalizers.count;
+    gc_pacing.adjustment = 0;
+    const uint64_t earned = gc_earned_goal();
+    gc_pacing.peak = clamped(gc_pacing.peak - gc_pacing.peak / 64, earned, 2 * earned);
+    POKE(&gc_pacing.checkpoint, 0);
+
+    /* The engine keeps free memory up to its goal. */
+    lock_acquire(&libgc.space->lock);
+    libgc.heap->pacer.goal = libgc.heap->pacer.live + gc_budget();
+    lock_release(&libgc.space->lock);
+}
+
+/* With no interval given, collections thin out as they add up and as the heap grows, so that a
+ * large program still ends. */
+static bool gc_stress_is_due(struct gc_client *self) {
+    const wr_heap *const heap = libgc.heap;
+    if (!heap->space.stressed || self->stress_left-- > 0) {
+        return false;
+    }
+    const uint64_t chosen = heap->options.stress.interval;
+    self->stress_left = chosen ? chosen - 1 : GC_gc_no / 4 + heap->traces[MAJOR].objects / 8;
+    return true;
+}
+
+/* Whether a second has gone by with little allocation, after much. */
+static bool gc_has_gone_quiet(void) {
+    const uint64_t now = os_now();
+    if (now - gc_pacing.tick_time < SECOND) {
+        return false;
+    }
+    heap_lock(libgc.heap);
+    const uint64_t allocated = heap_bytes_allocated(libgc.heap);
+    const uint64_t size = libgc.space->gauges.heap_bytes;
+    heap_unlock(libgc.heap);
+    const uint64_t rate =
+        excess(allocated, gc_pacing.tick_allocated) / ((now - gc_pacing.tick_time) / SECOND);
+    gc_pacing.tick_time = now;
+    gc_pacing.tick_allocated = allocated;
+    return rate < size / 32 && size > gc_pacing.expanded + GC_IDLE_GROWTH &&
+           allocated > gc_pacing.allocated_at_idle + GC_IDLE_GROWTH;
+}
+
+static void gc_collect_if_due(struct gc_client *self, size_t coming) {
+    const uint64_t spent = gc_bytes_spent();
+    if (gc_stress_is_due(self)) {
+        gc_collect(WR_CAUSE_STRESS, GC_get_stop_func());
+    } else if (spent > 0 && coming >= excess(gc_budget(), spent)) {
+        gc_collect(WR_CAUSE_ALLOCATION, GC_get_stop_func());
+    } else if (gc_has_gone_quiet() && gc_collect(WR_CAUSE_IDLE, GC_get_stop_func())) {
+        gc_pacing.allocated_at_idle = gc_pacing.tick_allocated;
+        duty_sweep(libgc.space, NEVER);
+        chores_release_all(libgc.heap, gc_budget());
+    }
+}
+
+static void gc_report_size(void) {
+    const GC_on_heap_resize_proc on_resize = GC_get_on_heap_resize();
+    if (on_resize && GC_get_heap_size() != gc_pacing.reported_size) {
+        gc_pacing.reported_size = GC_get_heap_size();
+        on_resize(gc_pacing.reported_size);
+    }
+}
+
+void gc_pacing_pay(struct gc_client *self, size_t coming) {
+    if (gc_holds_lock()) {
+        return;
+    }
+    GC_alloc_lock();
+    if (!GC_get_disable_automatic_collection() && coming <= PEEK(&libgc.space->limit)) {
+        gc_collect_if_due(self, coming);
+    }
+    gc_report_size();
+    const uint64_t young = PEEK(&libgc.space->gauges.young_bytes);
+    POKE(&gc_pacing.checkpoint, libgc.space->stressed ? 0 : young + GC_CHECK_INTERVAL);
+    GC_alloc_unlock();
+    gc_finalizers_notify();
+}

@@ -1,0 +1,37 @@
+/* When to collect, and how large the heap may grow. */
+#ifndef WINDROW_LIBGC_PACING_H
+#define WINDROW_LIBGC_PACING_H
+
+#include "libgc/clients.h"
+
+struct gc_pacing {
+    /* The engine's count of young bytes at which allocation next calls gc_pacing_pay. */
+    uint64_t checkpoint;
+
+    /* Guarded by the allocation lock. */
+    uint64_t expanded; /* no collection is due until the heap has this size */
+    uint64_t limit, option_limit;
+    uint64_t peak;     /* the largest goal lately */
+    size_t finalizers; /* registered, as the last collection ended */
+    uint64_t reported_size;
+    uint64_t tick_time, tick_allocated, allocated_at_idle;
+
+    _Atomic int64_t adjustment; /* bytes since the last collection that the engine does not know */
+};
+
+INTERNAL struct gc_pacing gc_pacing;
+
+/* Either size may be 0. */
+INTERNAL void gc_pacing_start(uint64_t initial_size, uint64_t limit);
+
+/* After a collection, under the allocation lock. */
+INTERNAL void gc_pacing_plan(void);
+
+static ALWAYS_INLINE bool gc_pacing_is_due(size_t coming) {
+    return coming >= excess(PEEK(&gc_pacing.checkpoint), PEEK(&libgc.space->gauges.young_bytes));
+}
+
+/* Does whatever is due before `coming` more bytes are allocated, finalizers included. */
+INTERNAL void gc_pacing_pay(struct gc_client *self, size_t coming);
+
+#endif

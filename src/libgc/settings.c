@@ -1,0 +1,122 @@
+/* The exported variables, and the calls that only store or fetch a setting. */
+#include "libgc/settings.h"
+
+#include "libgc/libgc.h"
+#include "libgc/output.h"
+
+enum { GC_VERSION = 8 << 16 | 2 << 8 | 2, GC_ARRAYS_SIZE = 0x2C9F0 };
+
+static void *gc_give_up(size_t size) {
+    (void)size;
+    return NULL;
+}
+
+static int gc_never_stop(void) {
+    return 0;
+}
+
+/* Stacks are scanned whether or not a client's hook chains to this. */
+static void gc_push_nothing(void) {
+}
+
+GC_word GC_gc_no, GC_non_gc_bytes, GC_max_retries;
+GC_word GC_free_space_divisor = GC_DEFAULT_DIVISOR;
+int GC_parallel, GC_find_leak, GC_finalize_on_demand, GC_dont_gc, GC_dont_expand;
+int GC_use_entire_heap, GC_no_dls, GC_dont_precollect, GC_gcj_kind, GC_gcj_debug_kind;
+int GC_all_interior_pointers = 1;
+int GC_java_finalization = 1;
+int GC_full_freq = 19;
+unsigned long GC_time_limit = GC_TIME_UNLIMITED;
+size_t GC_debug_header_size;
+char *GC_stackbottom;
+void *GC_least_plausible_heap_addr, *GC_greatest_plausible_heap_addr;
+GC_oom_func GC_oom_fn = gc_give_up;
+GC_on_heap_resize_proc GC_on_heap_resize;
+GC_finalizer_notifier_proc GC_finalizer_notifier;
+GC_push_other_roots_proc GC_push_other_roots = gc_push_nothing;
+
+/* The stock collector's private state. To a client that looks, every free list is empty. */
+_Alignas(void *) char GC_arrays[GC_ARRAYS_SIZE];
+void **GC_objfreelist_ptr = (void **)GC_arrays;
+void **GC_aobjfreelist_ptr = (void **)GC_arrays;
+void **GC_uobjfreelist_ptr = (void **)GC_arrays;
+void **GC_auobjfreelist_ptr = (void **)GC_arrays;
+
+INTERNAL_DEFINITION struct gc_settings gc_settings = {
+    .should_stop = gc_never_stop,
+    .on_warning = gc_print_warning,
+    .least_budget = 1,
+    .bytes_per_finalizer = 10000,
+    .suspend_signal = SIGPWR,
+    .restart_signal = SIGXCPU,
+    .prior_attempts = 1,
+    .rate = 10,
+};
+
+#define LIBGC_DEFINE_SETTING(type, name, variable)              \
+    type GC_get_##name(void) {                                  \
+        return __atomic_load_n(&(variable), __ATOMIC_SEQ_CST);  \
+    }                                                           \
+    void GC_set_##name(type value) {                            \
+        __atomic_store_n(&(variable), value, __ATOMIC_SEQ_CST); \
+    }
+LIBGC_SETTINGS(LIBGC_DEFINE_SETTING)
+
+unsigned GC_get_version(void) {
+    return GC_VERSION;
+}
+
+GC_word GC_get_gc_no(void) {
+    return PEEK(&GC_gc_no);
+}
+
+int GC_get_parallel(void) {
+    return PEEK(&GC_parallel);
+}
+
+struct GC_timeval_s GC_get_time_limit_tv(void) {
+    return (struct GC_timeval_s){GC_time_limit, gc_settings.time_limit_ns};
+}
+
+void GC_set_time_limit_tv(struct GC_timeval_s limit) {
+    GC_time_limit = limit.tv_ms;
+    gc_settings.time_limit_ns = limit.tv_nsec;
+}
+
+void GC_register_has_static_roots_callback(GC_has_static_roots_func filter) {
+    POKE(&gc_settings.module_filter, filter);
+}
+
+static void gc_set_before_start(int *setting, int value) {
+    if (!GC_is_init_called()) {
+        *setting = value;
+    }
+}
+
+void GC_set_markers_count(unsigned count) {
+    gc_settings.markers = count;
+}
+
+int GC_get_pages_executable(void) {
+    return gc_settings.executable;
+}
+
+void GC_set_pages_executable(int wanted) {
+    gc_set_before_start(&gc_settings.executable, wanted != 0);
+}
+
+int GC_get_suspend_signal(void) {
+    return gc_settings.suspend_signal;
+}
+
+void GC_set_suspend_signal(int number) {
+    gc_set_before_start(&gc_settings.suspend_signal, number);
+}
+
+int GC_get_thr_restart_signal(void) {
+    return gc_settings.restart_signal;
+}
+
+void GC_set_thr_restart_signal(int number) {
+    gc_set_before_start(&gc_settings.restart_signal, number);
+}

@@ -1,0 +1,177 @@
+/* Starting the library, the allocation lock, and fork. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libgc/clients.h"
+#include "libgc/cycle.h"
+#include "libgc/marker.h"
+#include "libgc/objects.h"
+#include "libgc/output.h"
+#include "libgc/pacing.h"
+#include "libgc/roots.h"
+#include "libgc/settings.h"
+#include "os/machine.h"
+#include "os/memory.h"
+#include "report/errors.h"
+#include "report/quantity.h"
+
+INTERNAL_DEFINITION struct libgc libgc;
+
+static pthread_mutex_t gc_mutex = PTHREAD_MUTEX_INITIALIZER;
+static THREAD_LOCAL unsigned gc_lock_depth;
+
+bool gc_holds_lock(void) {
+    return gc_lock_depth > 0;
+}
+
+/* A blocked thread can be suspended, so it only waits for the lock, and takes it once it runs. */
+static void gc_await_lock(void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&gc_mutex);
+    pthread_mutex_unlock(&gc_mutex);
+}
+
+void GC_alloc_lock(void) {
+    enum { SPINS = 100 };
+    if (WR_UNLIKELY(!libgc.started)) {
+        GC_init();
+    }
+    critical_enter();
+    for (unsigned spins = 0; gc_lock_depth == 0 && pthread_mutex_trylock(&gc_mutex) != 0; spins++) {
+        spins < SPINS ? os_relax() : host_call_blocked(gc_await_lock, NULL);
+    }
+    gc_lock_depth++;
+}
+
+void GC_alloc_unlock(void) {
+    if (gc_lock_depth == 0) {
+        gc_abort("GC_alloc_unlock: this thread does not hold the lock");
+    }
+    if (--gc_lock_depth == 0) {
+        pthread_mutex_unlock(&gc_mutex);
+    }
+    critical_leave();
+}
+
+void *GC_call_with_alloc_lock(GC_fn_type function, void *data) {
+    GC_alloc_lock();
+    void *const result = function(data);
+    GC_alloc_unlock();
+    return result;
+}
+
+static void gc_after_fork_in_child(void) {
+    gc_clients_forget_others();
+    GC_alloc_unlock();
+}
+
+/* Fork is always handled, so these four have nothing to add. */
+void GC_set_handle_fork(int mode) {
+    (void)mode;
+}
+
+void GC_atfork_prepare(void) {
+}
+
+void GC_atfork_parent(void) {
+}
+
+void GC_atfork_child(void) {
+}
+
+/* The value of a variable, or 0 if it is unset or bad. */
+static uint64_t gc_variable(const char *name, enum quantity_kind kind) {
+    const char *const text = os_environment(name);
+    uint64_t value = 0;
+    if (text && !quantity_parse(text_trimmed((struct text){text, strlen(text)}), kind, &value)) {
+        report_line("ignoring %s: \"%.40s\" is not %s", name, text,
+                    kind == QUANTITY_BYTES ? "a size such as 64M" : "a whole number");
+        return 0;
+    }
+    return value;
+}
+
+static void gc_open_log(void) {
+    const char *const path = os_environment("GC_LOG_FILE");
+    const int log = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644) : -1;
+    if (log >= 0) {
+        GC_set_log_fd(log);
+    } else if (path) {
+        report_line("GC_LOG_FILE: cannot open %s: %s", path, strerror(errno));
+    }
+    libgc.print_stats = os_environment("GC_PRINT_STATS") != NULL;
+}
+
+static void gc_read_environment(void) {
+    gc_open_log();
+    const uint64_t divisor = gc_variable("GC_FREE_SPACE_DIVISOR", QUANTITY_COUNT);
+    GC_free_space_divisor = divisor ? divisor : GC_free_space_divisor;
+    GC_dont_gc += os_environment("GC_DONT_GC") != NULL;
+    gc_pacing_start(gc_variable("GC_INITIAL_HEAP_SIZE", QUANTITY_BYTES),
+                    gc_variable("GC_MAXIMUM_HEAP_SIZE", QUANTITY_BYTES));
+    if (GC_find_leak || os_environment("GC_FIND_LEAK")) {
+        report_line("GC_find_leak: not supported; garbage is collected, and no leaks are reported");
+        GC_find_leak = 0;
+    }
+}
+
+static void gc_make_heap(void) {
+    uint64_t markers = gc_variable("GC_MARKERS", QUANTITY_COUNT);
+    markers = markers ? markers : gc_settings.markers;
+    markers = markers ? markers : gc_variable("GC_NPROCS", QUANTITY_COUNT);
+    char options[64];
+    (void)snprintf(options, sizeof options, markers ? "%s,workers=%u" : "%s",
+                   "collector=mark-sweep", (unsigned)least(markers - 1, WORKERS_MAX));
+    libgc.heap = wr_heap_new(options);
+    if (!libgc.heap) {
+        gc_abort("GC_init: cannot make the heap");
+    }
+    libgc.space = &libgc.heap->space;
+    if (gc_settings.executable && !os_allow_execution(libgc.space->base, libgc.space->span)) {
+        gc_abort("GC_set_pages_executable: the system refuses: %s", strerror(errno));
+    }
+    GC_least_plausible_heap_addr = libgc.space->base;
+    GC_greatest_plausible_heap_addr = libgc.space->base + libgc.space->span;
+}
+
+static void gc_start(void) {
+    const int saved = errno;
+    os_choose_interrupt_signal(gc_settings.suspend_signal);
+    gc_make_heap();
+    gc_read_environment();
+    gc_cycle_start();
+    gc_roots_start();
+    gc_apply_pointer_rule();
+    if (pthread_atfork(GC_alloc_lock, GC_alloc_unlock, gc_after_fork_in_child) != 0) {
+        gc_abort("GC_init: cannot install the handlers for fork");
+    }
+    gc_clients_start();
+    errno = saved;
+}
+
+void GC_init(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!libgc.started) {
+        pthread_once(&once, gc_start);
+    }
+}
+
+int GC_is_init_called(void) {
+    return libgc.started;
+}
+
+/* The heap lasts as long as the process. */
+void GC_deinit(void) {
+}
+
+__attribute__((constructor)) static void gc_tell_windrow_run(void) {
+    const int saved = errno;
+    const char *const marker = os_environment(LIBGC_MARKER_VARIABLE);
+    if (marker) {
+        rmdir(marker);
+    }
+    errno = saved;
+}
