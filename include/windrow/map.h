@@ -133,17 +133,22 @@ WR_API bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value);
         wr_word_;                                                              \
     })
 
-#define WR_MAP_FIND_(find, t, m, key, out)                                            \
-    __extension__({                                                                   \
-        const wr_word wr_key_ = WR_TO_WORD_((m)->key_, key);                          \
-        __typeof__(*(m)->value_) *const wr_out_ = (out);                              \
-        wr_word wr_result_ = 0;                                                       \
-        const bool wr_found_ = find((t), WR_MAP_CORE(m), wr_key_, &wr_result_);       \
-        if (wr_found_ && wr_out_) {                                                   \
-            __builtin_memcpy(wr_out_, &wr_result_, sizeof(__typeof__(*(m)->value_))); \
-        }                                                                             \
-        wr_found_;                                                                    \
+#define WR_MAP_FIND_(find, t, m, key, out)                                      \
+    __extension__({                                                             \
+        const wr_word wr_key_ = WR_TO_WORD_((m)->key_, key);                    \
+        __typeof__(*(m)->value_) *const wr_out_ = (out);                        \
+        wr_word wr_result_ = 0;                                                 \
+        const bool wr_found_ = find((t), WR_MAP_CORE(m), wr_key_, &wr_result_); \
+        wr_map_give_sized(wr_found_ ? wr_out_ : NULL, wr_result_,               \
+                          sizeof(__typeof__(*(m)->value_)));                    \
+        wr_found_;                                                              \
     })
+
+WR_INLINE void wr_map_give_sized(void *out, wr_word word, size_t size) {
+    if (out) {
+        __builtin_memcpy(out, &word, size);
+    }
+}
 
 WR_INLINE bool wr_map_step_sized(wr_map_iter *iter, void *key, size_t key_size, void *value,
                                  size_t value_size) {

@@ -102,7 +102,8 @@ WR_INLINE void wr_block_frame_pop(wr_block_frame *block) {
 WR_API wr_status wr_pin(wr_thread *t, const void *object);
 WR_API wr_status wr_unpin(wr_thread *t, const void *object);
 
-/* A well-mixed hash of an object's identity, which stays the same when the object moves. */
+/* A well-mixed hash of an object's identity, which stays the same when the object moves. Each
+ * pointer into the middle of an object has a hash of its own. */
 WR_API uint64_t wr_identity_hash(wr_thread *t, const void *object);
 
 /* A coroutine's stack, with its own frames and handle scopes. */

@@ -100,14 +100,10 @@ wr_status wr_unpin(wr_thread *t, const void *object) {
 
 /* A movable object gets a number on the side, which moves with it. A new object may inherit a dead
  * one's, which does no harm. */
-uint64_t wr_identity_hash(wr_thread *t, const void *object) {
-    const struct mutator *const m = mutator_of(t, __func__);
+static NOINLINE uint64_t identity_of_movable(const struct mutator *m, size_t offset) {
     struct slot slot;
-    if (!space_locate(m->space, space_offset(m->space, object), &slot)) {
-        return scramble((uintptr_t)object);
-    }
-    if (!(slot.bin->flags & WR_MOVABLE)) {
-        return scramble((uintptr_t)m->space->base + slot.start);
+    if (!space_locate(m->space, offset, &slot)) {
+        return 0;
     }
     uint32_t *const side = &m->space->hashes[slot.start / GRANULE];
     uint32_t number = __atomic_load_n(side, __ATOMIC_SEQ_CST);
@@ -119,5 +115,13 @@ uint64_t wr_identity_hash(wr_thread *t, const void *object) {
             number = fresh;
         }
     }
-    return scramble((uintptr_t)m->space->base ^ (uint64_t)number << 32);
+    return ((uint64_t)number << 32) + (offset - slot.start);
+}
+
+uint64_t wr_identity_hash(wr_thread *t, const void *object) {
+    const struct mutator *const m = mutator_of(t, __func__);
+    const size_t offset = space_offset(m->space, object);
+    struct slot slot;
+    const bool moves = space_locate(m->space, offset, &slot) && (slot.bin->flags & WR_MOVABLE);
+    return scramble(moves ? identity_of_movable(m, offset) : (uintptr_t)object);
 }

@@ -157,16 +157,13 @@ wr_status map_table_rebuild(wr_thread *t, wr_map *map, size_t more, const char *
     while (more <= WR_MAP_MAX - least(map->count, WR_MAP_MAX)) {
         struct map_storage storage = {.group_count = map_groups_for(map->count, more)};
         const size_t capacity = storage.group_count * MAP_GROUP_LOAD;
-        if (capacity == map->capacity || !map_allocate(t, map, &storage)) {
-            if (map->count + more > map->capacity) {
-                return container_blame(call);
-            }
-            map_close_holes(t, map);
+        const bool allocated = capacity != map->capacity && map_allocate(t, map, &storage);
+        if (map->count + more <= (allocated ? capacity : map->capacity)) {
+            allocated ? map_move(t, map, &storage) : map_close_holes(t, map);
             return WR_OK;
         }
-        if (map->count + more <= capacity) {
-            map_move(t, map, &storage);
-            return WR_OK;
+        if (!allocated && map_groups_for(map->count, more) >= storage.group_count) {
+            return container_blame(call);
         }
     }
     return wr_fail(WR_TOO_LARGE, "%s: a map holds at most %zu keys", call, WR_MAP_MAX);

@@ -51,7 +51,9 @@ static wr_status vector_grow(wr_thread *t, wr_vec *vec, size_t more, const char 
         }
         const size_t least_capacity =
             vec->capacity != 0 ? 2 * vec->capacity : VECTOR_FIRST_BYTES / size;
-        if (!vector_reallocate(t, vec, greatest(vec->length + more, least_capacity))) {
+        const size_t length = vec->length;
+        if (!vector_reallocate(t, vec, greatest(length + more, least_capacity)) &&
+            vec->length >= length) {
             return container_blame(call);
         }
     }
