@@ -1,0 +1,47 @@
+# windrow-uv, built where libuv can be linked. The compile check turns away the build machine's
+# libuv when the target is another processor or C library.
+option(WINDROW_UV "Build windrow-uv if libuv is found" ON)
+find_package(PkgConfig QUIET)
+if(WINDROW_UV AND PKG_CONFIG_FOUND)
+  pkg_check_modules(LIBUV QUIET libuv>=1.44)
+endif()
+if(WINDROW_UV AND LIBUV_FOUND)
+  include(CheckSymbolExists)
+  set(CMAKE_REQUIRED_INCLUDES ${LIBUV_INCLUDE_DIRS})
+  set(CMAKE_REQUIRED_LIBRARIES ${LIBUV_LINK_LIBRARIES})
+  check_symbol_exists(uv_run uv.h WINDROW_LIBUV_LINKS)
+endif()
+if(NOT (WINDROW_UV AND WINDROW_LIBUV_LINKS))
+  message(STATUS "Leaving out windrow-uv, which needs pkg-config and libuv 1.44 or later")
+  return()
+endif()
+
+add_library(windrow_libuv INTERFACE)
+target_include_directories(windrow_libuv INTERFACE ${LIBUV_INCLUDE_DIRS})
+target_link_libraries(windrow_libuv INTERFACE ${LIBUV_LINK_LIBRARIES})
+set_target_properties(windrow_libuv PROPERTIES EXPORT_NAME libuv)
+
+add_library(windrow_uv_objects OBJECT loop.c requests.c)
+target_link_libraries(windrow_uv_objects PUBLIC windrow_headers windrow_libuv)
+set_target_properties(windrow_uv_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+add_library(windrow_uv STATIC $<TARGET_OBJECTS:windrow_uv_objects>)
+add_library(windrow_uv_shared SHARED $<TARGET_OBJECTS:windrow_uv_objects>)
+target_link_libraries(windrow_uv PUBLIC windrow_static windrow_libuv)
+target_link_libraries(windrow_uv_shared PUBLIC windrow_shared windrow_libuv)
+get_target_property(version windrow_shared VERSION)
+set_target_properties(windrow_uv PROPERTIES OUTPUT_NAME windrow-uv EXPORT_NAME uv)
+set_target_properties(windrow_uv_shared PROPERTIES OUTPUT_NAME windrow-uv EXPORT_NAME uv_shared
+  VERSION ${version} SOVERSION ${WINDROW_ABI} INSTALL_RPATH $ORIGIN)
+add_library(Windrow::uv ALIAS windrow_uv)
+add_library(Windrow::uv_shared ALIAS windrow_uv_shared)
+
+install(TARGETS windrow_libuv windrow_uv windrow_uv_shared EXPORT WindrowTargets)
+configure_file(windrow-uv.pc.in windrow-uv.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/windrow-uv.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(WINDROW_TESTS OR WINDROW_BENCH)
+  add_subdirectory(../examples/kv_server ${PROJECT_BINARY_DIR}/examples/kv_server)
+else()
+  add_subdirectory(../examples/kv_server ${PROJECT_BINARY_DIR}/examples/kv_server EXCLUDE_FROM_ALL)
+endif()
