@@ -1,0 +1,12 @@
+foreach(program timers coroutines)
+  add_executable(bench-async-${program} ${program}.c)
+  target_link_libraries(bench-async-${program} PRIVATE bench_figures windrow_static)
+  set_target_properties(bench-async-${program} PROPERTIES OUTPUT_NAME ${program})
+  add_dependencies(bench-programs bench-async-${program})
+endforeach()
+
+foreach(server kv_server kv_server_boehm)
+  if(TARGET ${server})
+    add_dependencies(bench-programs ${server})
+  endif()
+endforeach()
