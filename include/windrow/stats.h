@@ -109,6 +109,7 @@ typedef struct wr_event {
     bool begin;
     wr_step step; /* of a phase or a slice */
     uint64_t time_ns;
+    uint64_t start_ns;     /* when the span began */
     const wr_cycle *cycle; /* id, kind, cause and fallback; the rest only as a collection ends */
     uint64_t heap_bytes, used_bytes, live_bytes;
 } wr_event;

@@ -2,6 +2,7 @@
 #include "collect/heap.h"
 
 #include "api/fork.h"
+#include "api/observe.h"
 #include "api/types.h"
 #include "collect/duty.h"
 #include "os/machine.h"
@@ -74,6 +75,7 @@ static wr_heap *heap_make(const char *text, unsigned abi) {
         heap->options = options;
         if (heap_init(heap)) {
             fork_add_heap(heap);
+            observe_start(heap);
             return heap;
         }
         os_unmap(heap, sizeof *heap);
@@ -100,6 +102,7 @@ void wr_heap_free(wr_heap *heap) {
         return;
     }
     wr_helpers_stop(heap);
+    observe_finish(heap);
     struct mutator *const m = mutator_current(&heap->world);
     if (m) {
         mutator_detach(m);

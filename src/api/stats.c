@@ -40,7 +40,7 @@ uint64_t wr_pause_quantile(const wr_heap *heap, double fraction) {
 }
 
 void wr_on_event(wr_heap *heap, wr_event_fn *function, void *data) {
-    recorder_listen(&heap->recorder, function, data);
+    recorder_listen(&heap->recorder, LISTENER_PROGRAM, function, data);
 }
 
 void wr_get_stats(const wr_heap *heap, wr_stats *stats) {

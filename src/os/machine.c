@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
@@ -136,7 +137,10 @@ const char *os_environment(const char *name) {
     return secure_getenv(name);
 }
 
+/* Not through write(), where a thread could be cancelled in the middle of a pause. */
 void os_write_error(const char *text, size_t length) {
-    while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR) {
+    const int saved = errno;
+    while (syscall(SYS_write, STDERR_FILENO, text, length) < 0 && errno == EINTR) {
     }
+    errno = saved;
 }

@@ -1,6 +1,7 @@
-/* Parsing of words and quantities. It does not depend on the locale. */
+/* Reading words and quantities, and writing quantities. It does not depend on the locale. */
 #include "report/quantity.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static bool text_is_space(char c) {
@@ -97,4 +98,32 @@ bool quantity_parse(struct text text, enum quantity_kind kind, uint64_t *value) 
     const uint64_t scale = quantity_scale(text_trimmed(text), kind);
     return digits && scale != 0 && !__builtin_mul_overflow(whole, scale, value) &&
            !__builtin_add_overflow(*value, millionths * scale / 1000000, value);
+}
+
+/* Each of `units` is `step` times the one before, and the last is NULL. */
+static struct quantity_text quantity_write(uint64_t value, uint64_t step,
+                                           const char *const *units) {
+    uint64_t scale = 1;
+    for (; value / scale >= step && units[1]; units++) {
+        scale *= step;
+    }
+    const uintmax_t whole = value / scale;
+    const uintmax_t hundredths = value % scale * 100 / scale;
+    struct quantity_text written;
+    if (scale == 1 || whole >= 100) {
+        (void)snprintf(written.text, sizeof written.text, "%ju%s", whole, *units);
+    } else {
+        (void)snprintf(written.text, sizeof written.text, whole < 10 ? "%ju.%02ju%s" : "%ju.%ju%s",
+                       whole, whole < 10 ? hundredths : hundredths / 10, *units);
+    }
+    return written;
+}
+
+struct quantity_text quantity_of_bytes(uint64_t bytes) {
+    return quantity_write(bytes, KIB, (const char *const[]){"B", "K", "M", "G", "T", NULL});
+}
+
+struct quantity_text quantity_of_time(uint64_t nanoseconds) {
+    return quantity_write(nanoseconds / MICROSECOND, 1000,
+                          (const char *const[]){"us", "ms", "s", NULL});
 }

@@ -28,4 +28,12 @@ enum quantity_kind {
 /* False if the text is malformed, or the value does not fit in 64 bits. */
 INTERNAL bool quantity_parse(struct text text, enum quantity_kind kind, uint64_t *value);
 
+/* A quantity written for people, to three figures: 512B, 1.25M, 310us. quantity_parse reads it. */
+struct quantity_text {
+    char text[32];
+};
+
+INTERNAL struct quantity_text quantity_of_bytes(uint64_t bytes);
+INTERNAL struct quantity_text quantity_of_time(uint64_t nanoseconds);
+
 #endif

@@ -1,6 +1,9 @@
 /* Totals, the latest cycles, the distribution of pauses, and delivery of events. */
 #include "report/recorder.h"
 
+#include "os/machine.h"
+#include "os/probe.h"
+
 static const char *recorder_name(const char *const *names, size_t count, unsigned index) {
     return index < count ? names[index] : "unknown";
 }
@@ -29,21 +32,20 @@ const char *wr_step_name(wr_step step) {
 void recorder_init(struct recorder *recorder, const struct gauges *gauges) {
     lock_init(&recorder->lock, LOCK_RECORDER);
     recorder->gauges = gauges;
+    recorder->start_ns = os_now();
 }
 
-void recorder_listen(struct recorder *recorder, wr_event_fn *listener, void *data) {
+void recorder_listen(struct recorder *recorder, enum listener_role role, wr_event_fn *function,
+                     void *data) {
     lock_acquire(&recorder->lock);
-    recorder->listener = listener;
-    recorder->listener_data = data;
+    recorder->listeners[role] = (struct listener){function, data};
     lock_release(&recorder->lock);
 }
 
 /* Needs the lock. A pause fills in a cycle's figures without it, so until the cycle ends listeners
  * see only what identifies it. */
-static void recorder_emit(const struct recorder *recorder, wr_event event) {
-    if (!recorder->listener) {
-        return;
-    }
+static void recorder_deliver(const struct recorder *recorder, const struct listener *listener,
+                             wr_event event) {
     const wr_cycle identity = {.id = event.cycle->id,
                                .kind = event.cycle->kind,
                                .cause = event.cycle->cause,
@@ -56,7 +58,24 @@ static void recorder_emit(const struct recorder *recorder, wr_event event) {
     event.heap_bytes = PEEK(&gauges->heap_bytes);
     event.used_bytes = PEEK(&gauges->old_bytes) + PEEK(&gauges->young_bytes);
     event.live_bytes = PEEK(&gauges->live_bytes);
-    recorder->listener(&event, recorder->listener_data);
+    listener->function(&event, listener->data);
+}
+
+static void recorder_emit(const struct recorder *recorder, wr_event event) {
+    const wr_cycle *const cycle = event.cycle;
+    if (event.begin) {
+        event.start_ns = event.time_ns;
+        OS_PROBE(begin, event.span, event.step, cycle->id, cycle->kind, cycle->cause,
+                 cycle->fallback);
+    } else {
+        OS_PROBE(end, event.span, event.step, cycle->id, cycle->kind, cycle->cause,
+                 cycle->fallback);
+    }
+    for (enum listener_role role = 0; role < LISTENERS; role++) {
+        if (recorder->listeners[role].function) {
+            recorder_deliver(recorder, &recorder->listeners[role], event);
+        }
+    }
 }
 
 void recorder_begin_cycle(struct recorder *recorder, wr_cycle *cycle, wr_cycle_kind kind,
@@ -84,7 +103,10 @@ void recorder_end_cycle(struct recorder *recorder, wr_cycle *cycle, uint64_t now
     totals->objects_reclaimed += cycle->objects_reclaimed;
     totals->bytes_reclaimed += cycle->bytes_reclaimed;
     POKE(&totals->bytes_copied, totals->bytes_copied + cycle->bytes_copied);
-    recorder_emit(recorder, (wr_event){.span = WR_SPAN_COLLECTION, .time_ns = now, .cycle = cycle});
+    recorder_emit(recorder, (wr_event){.span = WR_SPAN_COLLECTION,
+                                       .start_ns = cycle->start_ns,
+                                       .time_ns = now,
+                                       .cycle = cycle});
     lock_release(&recorder->lock);
 }
 
@@ -130,9 +152,11 @@ void recorder_end_span(struct recorder *recorder, const struct span *span, uint6
     } else {
         cycle->step_ns[span->step] += length;
     }
-    recorder_emit(
-        recorder,
-        (wr_event){.span = span->kind, .step = span->step, .time_ns = now, .cycle = cycle});
+    recorder_emit(recorder, (wr_event){.span = span->kind,
+                                       .step = span->step,
+                                       .start_ns = span->start,
+                                       .time_ns = now,
+                                       .cycle = cycle});
     lock_release(&recorder->lock);
 }
 

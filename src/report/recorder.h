@@ -16,11 +16,18 @@ struct gauges {
     uint64_t live_bytes;  /* marked by the last major cycle */
 };
 
+enum listener_role { LISTENER_LOG, LISTENER_TIMELINE, LISTENER_PROGRAM, LISTENERS };
+
+struct listener {
+    wr_event_fn *function; /* or NULL */
+    void *data;
+};
+
 struct recorder {
+    uint64_t start_ns;
     struct lock lock; /* guards everything below, and the open cycles' records */
     const struct gauges *gauges;
-    wr_event_fn *listener;
-    void *listener_data;
+    struct listener listeners[LISTENERS];
     uint64_t cycles_begun;
     wr_stats totals; /* the counters only */
     wr_cycle recent[WR_RECENT_CYCLES];
@@ -28,7 +35,8 @@ struct recorder {
 };
 
 INTERNAL void recorder_init(struct recorder *recorder, const struct gauges *gauges);
-INTERNAL void recorder_listen(struct recorder *recorder, wr_event_fn *listener, void *data);
+INTERNAL void recorder_listen(struct recorder *recorder, enum listener_role role,
+                              wr_event_fn *function, void *data);
 
 /* A cycle's record belongs to the caller until it ends. */
 INTERNAL void recorder_begin_cycle(struct recorder *recorder, wr_cycle *cycle, wr_cycle_kind kind,

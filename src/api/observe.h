@@ -1,0 +1,14 @@
+/* The options that watch a heap, from its start to its end or the end of the process. */
+#ifndef WINDROW_API_OBSERVE_H
+#define WINDROW_API_OBSERVE_H
+
+#include "os/compiler.h"
+#include "windrow/base.h"
+
+/* Starts what the heap's options ask for. What cannot be started is reported, and left out. */
+INTERNAL void observe_start(wr_heap *heap);
+
+/* Writes the last reports, unless exit has done so. */
+INTERNAL void observe_finish(wr_heap *heap);
+
+#endif
