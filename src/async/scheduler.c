@@ -9,7 +9,6 @@
 enum { SCHEDULER_NS_PER_MS = 1000000, SCHEDULER_NS_PER_S = 1000000000 };
 
 struct wr_scheduler {
-    wr_heap *heap;
     timer_heap timers;
 };
 
@@ -19,20 +18,20 @@ wr_scheduler *wr_scheduler_new(wr_heap *heap) {
         wr_fail(WR_NO_MEMORY, "wr_scheduler_new: out of memory");
         return NULL;
     }
-    scheduler->heap = heap;
+    scheduler->timers.owner = heap;
     return scheduler;
 }
 
 void wr_scheduler_free(wr_scheduler *scheduler) {
     if (scheduler) {
-        timer_heap_destroy(&scheduler->timers, scheduler->heap);
+        timer_heap_destroy(&scheduler->timers);
         free(scheduler);
     }
 }
 
 static void scheduler_check_heap(const wr_thread *t, const wr_scheduler *scheduler,
                                  const char *call) {
-    if (wr_thread_heap(t) != scheduler->heap) {
+    if (wr_thread_heap(t) != scheduler->timers.owner) {
         wr_panic("%s: the thread and the scheduler belong to different heaps", call);
     }
 }
@@ -58,7 +57,7 @@ wr_status wr_arm_task(wr_thread *t, wr_scheduler *scheduler, uint64_t deadline, 
         return wr_last_status();
     }
     if (!timer_heap_add(&scheduler->timers, timer)) {
-        wr_persistent_release(scheduler->heap, timer.task);
+        wr_persistent_release(scheduler->timers.owner, timer.task);
         return wr_fail(WR_NO_MEMORY, "wr_arm_task: no memory for another timer");
     }
     return WR_OK;
@@ -71,7 +70,7 @@ void *wr_next_woken(wr_thread *t, wr_scheduler *scheduler) {
         return NULL;
     }
     void *const task = wr_persistent_get(t, handle);
-    wr_persistent_release(scheduler->heap, handle);
+    wr_persistent_release(scheduler->timers.owner, handle);
     return task;
 }
 
@@ -101,7 +100,7 @@ static void scheduler_wait(wr_thread *t, uint64_t start_ns, uint64_t ms) {
 int wr_park(wr_thread *t, wr_scheduler *scheduler) {
     scheduler_check_heap(t, scheduler, "wr_park");
     wr_safepoint(t);
-    const bool waits = !wr_uses_virtual_clock(scheduler->heap);
+    const bool waits = !wr_uses_virtual_clock(scheduler->timers.owner);
     const uint64_t start_ns = waits ? scheduler_real_ns() : 0;
     const uint64_t before = wr_now(scheduler);
     /* Sorting the timers comes first, so that it is part of the wait and not added to it. */

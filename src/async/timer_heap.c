@@ -5,13 +5,17 @@
 
 #include <stdlib.h>
 
+#include "collect/heap.h"
+
 enum {
     TIMER_CHUNK_SIZE = 31,
     /* Chunks that are partly filled: the last of each queue, and the first of the two being read.
      */
-    TIMER_PARTIAL_CHUNKS = TIMER_LEVELS + 3,
+    TIMER_PARTIAL_CHUNKS = TIMER_QUEUES + 3,
     /* Spare chunks kept beyond need, so that a steady load does not call malloc. */
-    TIMER_SLACK_CHUNKS = 8
+    TIMER_SLACK_CHUNKS = 8,
+    /* Tasks wake in no order of their handles, so those are fetched this far ahead. */
+    TIMER_SOON = 256
 };
 
 /* Holds timers[start] to timers[end - 1]. In a queue it is never empty. */
@@ -80,8 +84,27 @@ static inline bool timer_queue_pop(timer_heap *heap, timer_queue *queue, timer_e
     return true;
 }
 
-static timer_queue *timer_queue_for(timer_heap *heap, uint64_t deadline) {
-    return &heap->armed[deadline == heap->now ? 0 : 64 - __builtin_clzll(deadline ^ heap->now)];
+static inline void timer_place(timer_heap *heap, timer_entry timer) {
+    size_t index = 0;
+    if (timer.deadline > heap->now) {
+        const size_t place = highest_bit(timer.deadline ^ heap->now) / TIMER_DIGIT_BITS;
+        const size_t digit = (timer.deadline >> place * TIMER_DIGIT_BITS) % (1 << TIMER_DIGIT_BITS);
+        index = place << TIMER_DIGIT_BITS | digit;
+    }
+    heap->in_use[index / 64] |= UINT64_C(1) << index % 64;
+    timer_queue_push(heap, &heap->armed[index], timer);
+}
+
+/* The lowest queue in use, which the caller must empty. NULL if there is none. */
+static timer_queue *timer_take_lowest(timer_heap *heap) {
+    for (size_t i = 0; i < TIMER_QUEUES / 64; i++) {
+        const uint64_t bits = heap->in_use[i];
+        if (bits) {
+            heap->in_use[i] = bits & (bits - 1);
+            return &heap->armed[i * 64 + lowest_bit(bits)];
+        }
+    }
+    return NULL;
 }
 
 bool timer_heap_add(timer_heap *heap, timer_entry timer) {
@@ -95,23 +118,24 @@ bool timer_heap_add(timer_heap *heap, timer_entry timer) {
     if (timer.deadline < heap->now) {
         timer.deadline = heap->now;
     }
-    timer_queue_push(heap, timer_queue_for(heap, timer.deadline), timer);
+    timer_place(heap, timer);
     heap->timers++;
     return true;
 }
 
 bool timer_heap_advance(timer_heap *heap) {
-    timer_queue *lowest = heap->armed;
-    while (!lowest->first) {
-        if (++lowest == heap->armed + TIMER_LEVELS) {
-            return false;
-        }
+    timer_queue *const lowest = timer_take_lowest(heap);
+    if (!lowest) {
+        return false;
     }
     heap->now = lowest->nearest;
     timer_entry timer;
     while (timer_queue_pop(heap, lowest, &timer)) {
+        if (timer.task.id && timer.deadline - heap->now < TIMER_SOON) {
+            persistent_prefetch(&heap->owner->world.persistents, timer.task);
+        }
         if (timer.deadline > heap->now) {
-            timer_queue_push(heap, timer_queue_for(heap, timer.deadline), timer);
+            timer_place(heap, timer);
         } else if (timer.task.id) {
             timer_queue_push(heap, &heap->woken, timer);
         } else {
@@ -130,17 +154,17 @@ wr_persistent timer_heap_take_woken(timer_heap *heap) {
     return timer.task;
 }
 
-static void timer_queue_release(timer_heap *heap, timer_queue *queue, wr_heap *owner) {
+static void timer_queue_release(timer_heap *heap, timer_queue *queue) {
     timer_entry timer;
     while (timer_queue_pop(heap, queue, &timer)) {
-        wr_persistent_release(owner, timer.task);
+        wr_persistent_release(heap->owner, timer.task);
     }
 }
 
-void timer_heap_destroy(timer_heap *heap, wr_heap *owner) {
-    for (size_t level = 0; level < TIMER_LEVELS; level++) {
-        timer_queue_release(heap, &heap->armed[level], owner);
+void timer_heap_destroy(timer_heap *heap) {
+    for (size_t i = 0; i < TIMER_QUEUES; i++) {
+        timer_queue_release(heap, &heap->armed[i]);
     }
-    timer_queue_release(heap, &heap->woken, owner);
+    timer_queue_release(heap, &heap->woken);
     timer_spare_trim(heap, 0);
 }

@@ -1,9 +1,10 @@
 /* A radix heap of timers, which suits a clock that never goes back.
  *
- * A timer waits in the queue numbered by the highest bit in which its deadline differs from `now`,
- * counting from 1, or in queue 0 if it is due. So the lowest queue that is not empty holds the
- * nearest deadline, and moving the clock there disturbs no other queue. Timers only move down, a
- * queue at a time and in order, so memory is read in sequence and equal deadlines stay in order. */
+ * Read deadlines as hexadecimal numbers. A timer's queue is given by the highest place in which its
+ * deadline differs from `now`, and by its digit there; a timer that is due is in queue 0. So the
+ * lowest queue that is not empty holds the nearest deadline, and moving the clock there disturbs no
+ * other queue. Timers only move down, a queue at a time and in order, so memory is read in sequence
+ * and equal deadlines stay in order. */
 #ifndef ASYNC_TIMER_HEAP_H
 #define ASYNC_TIMER_HEAP_H
 
@@ -21,12 +22,14 @@ typedef struct timer_queue {
     uint64_t nearest; /* the least deadline added since it was empty */
 } timer_queue;
 
-enum { TIMER_LEVELS = 65 };
+enum { TIMER_DIGIT_BITS = 4, TIMER_QUEUES = 64 / TIMER_DIGIT_BITS << TIMER_DIGIT_BITS };
 
-/* All zeros is an empty heap at time 0. */
+/* With only `owner` set, it is empty and at time 0. */
 typedef struct timer_heap {
+    wr_heap *owner; /* of the tasks */
     uint64_t now;
-    timer_queue armed[TIMER_LEVELS];
+    uint64_t in_use[TIMER_QUEUES / 64]; /* a bit for each queue that is not empty */
+    timer_queue armed[TIMER_QUEUES];
     timer_queue woken; /* dropped timers whose tasks have not been taken */
     struct timer_chunk *spare;
     size_t timers; /* in all queues */
@@ -42,7 +45,7 @@ INTERNAL bool timer_heap_advance(timer_heap *heap);
 /* The task of the earliest dropped timer that had one, or the handle whose id is 0. */
 INTERNAL wr_persistent timer_heap_take_woken(timer_heap *heap);
 
-/* Frees the heap's memory, and releases its tasks to `owner`. */
-INTERNAL void timer_heap_destroy(timer_heap *heap, wr_heap *owner);
+/* Frees the heap's memory, and releases its tasks. */
+INTERNAL void timer_heap_destroy(timer_heap *heap);
 
 #endif

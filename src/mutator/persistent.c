@@ -38,6 +38,11 @@ static struct persistent_entry *persistent_resolve(const struct persistent_table
     return entry;
 }
 
+void persistent_prefetch(const struct persistent_table *table, wr_persistent handle) {
+    const struct persistent_entry *const entry = persistent_entry(table, (uint32_t)handle.id);
+    __builtin_prefetch(entry, 1);
+}
+
 /* Returns 0, having called wr_fail, if no entry can be had. */
 static uint32_t persistent_take(struct persistent_table *table, struct arena *arena) {
     if (table->free != 0) {

@@ -22,6 +22,9 @@ struct persistent_table {
 
 INTERNAL void persistent_release(struct world *world, wr_persistent handle);
 
+/* Starts to bring the entry of a valid handle into the cache. */
+INTERNAL void persistent_prefetch(const struct persistent_table *table, wr_persistent handle);
+
 /* The rest need the space's lock. */
 
 /* Shows `visitor` the strong or the weak entries: those that may be young, or all of them. */
