@@ -8,7 +8,7 @@
 
 #include "support/figures.h"
 
-enum { COLLECTIONS = 5 };
+enum { COLLECTIONS = 2 };
 
 static void *checked(void *pointer) {
     if (!pointer) {

@@ -5,11 +5,6 @@
 
 #include "trace/trace.h"
 
-void ephemerons_init(struct ephemeron_table *table, void *memory) {
-    lock_init(&table->lock, LOCK_EPHEMERONS);
-    table->buckets = memory;
-}
-
 void ephemerons_begin(struct ephemeron_table *table, const struct space *space) {
     const size_t slots =
         space->ephemerons ? space->ephemerons->units * UNIT / sizeof(struct wr_ephemeron) : 0;
@@ -17,9 +12,12 @@ void ephemerons_begin(struct ephemeron_table *table, const struct space *space) 
     table->count = slots ? least(power_of_two_above(slots), room) : 0;
 }
 
-/* Keys that lie close together get buckets that do too. */
+/* The heap is cut into stretches of a granule for each bucket, each laid over the table at a
+ * random turn. Keys in one stretch never collide, and neighbours share cache lines. */
 static struct wr_ephemeron **ephemeron_bucket(const struct ephemeron_table *table, size_t key) {
-    return &table->buckets[(scramble(key / UNIT) + key / GRANULE) & (table->count - 1)];
+    const size_t granule = key / GRANULE;
+    const size_t mask = table->count - 1;
+    return &table->buckets[(scramble(granule & ~mask) + granule) & mask];
 }
 
 /* The two traces may share a word of this bitmap. */
@@ -32,44 +30,52 @@ static void ephemeron_set_awaited(const struct space *space, size_t key, bool aw
     }
 }
 
-void ephemerons_wake(struct trace *trace, size_t key, wr_visitor *visitor) {
-    struct ephemeron_table *const table = &trace->ephemerons;
-    lock_acquire(&table->lock);
-    ephemeron_set_awaited(trace->space, key, false);
-    for (struct wr_ephemeron **link = ephemeron_bucket(table, key); *link;) {
-        struct wr_ephemeron *const ephemeron = *link;
-        if (ephemeron->awaits == key) {
-            *link = ephemeron->next;
-            ephemeron->awaits = 0;
-            visit_exact(visitor, &ephemeron->value, false);
-        } else {
-            link = &ephemeron->next;
-        }
-    }
-    lock_release(&table->lock);
+static void ephemeron_reset(struct wr_ephemeron *ephemeron) {
+    ephemeron->next = NULL;
+    POKE(&ephemeron->awaits, 0);
 }
 
-void ephemeron_scan(struct trace *trace, struct wr_ephemeron *ephemeron, wr_visitor *visitor) {
-    const struct space *const space = trace->space;
-    struct slot key;
-    if (!trace_condemns(trace, space_decode(space, ephemeron->key, false), &key) ||
-        trace_survivor(trace, ephemeron->key, false) != 0) {
-        visit_exact(visitor, &ephemeron->value, false);
-        return;
+struct wr_ephemeron *ephemerons_wake(struct trace *trace, size_t key, struct wr_ephemeron *list) {
+    ephemeron_set_awaited(trace->space, key, false);
+    struct wr_ephemeron *const woken =
+        __atomic_exchange_n(ephemeron_bucket(&trace->ephemerons, key), NULL, __ATOMIC_SEQ_CST);
+    if (woken && list) {
+        struct wr_ephemeron *last = woken;
+        while (last->next) {
+            last = last->next;
+        }
+        last->next = list;
     }
-    struct ephemeron_table *const table = &trace->ephemerons;
-    lock_acquire(&table->lock);
-    if (ephemeron->awaits == 0) { /* two tracers may both scan one object */
-        struct wr_ephemeron **const bucket = ephemeron_bucket(table, key.start);
-        ephemeron->awaits = key.start;
-        ephemeron->next = *bucket;
-        *bucket = ephemeron;
-        ephemeron_set_awaited(space, key.start, true);
+    return woken ? woken : list;
+}
+
+/* Returns false if the key has been claimed meanwhile, perhaps by a tracer that saw no waiter. */
+static bool ephemeron_wait(const struct trace *trace, struct wr_ephemeron *ephemeron, size_t key) {
+    struct wr_ephemeron **const bucket = ephemeron_bucket(&trace->ephemerons, key);
+    POKE(&ephemeron->awaits, key);
+    ephemeron->next = PEEK(bucket);
+    while (!__atomic_compare_exchange_n(bucket, &ephemeron->next, ephemeron, true, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST)) {
     }
-    lock_release(&table->lock);
-    if (!(__atomic_load_n(&trace->condemned[key.start / BITMAP_WORD_SPAN], __ATOMIC_SEQ_CST) &
-          bit_mask(key.start / GRANULE))) {
-        ephemerons_wake(trace, key.start, &trace->shader);
+    ephemeron_set_awaited(trace->space, key, true);
+    return __atomic_load_n(&trace->condemned[key / BITMAP_WORD_SPAN], __ATOMIC_SEQ_CST) &
+           bit_mask(key / GRANULE);
+}
+
+void ephemerons_scan(struct trace *trace, struct wr_ephemeron *list, wr_visitor *visitor) {
+    while (list) {
+        struct wr_ephemeron *const ephemeron = list;
+        list = ephemeron->next;
+        struct slot key;
+        if (!trace_condemns(trace, space_decode(trace->space, ephemeron->key, false), &key) ||
+            trace_survivor(trace, ephemeron->key, false) != 0) {
+            if (ephemeron->awaits != 0) {
+                ephemeron_reset(ephemeron);
+            }
+            visit_exact(visitor, &ephemeron->value, false);
+        } else if (!ephemeron_wait(trace, ephemeron, key.start)) {
+            list = ephemerons_wake(trace, key.start, list);
+        }
     }
 }
 
@@ -80,6 +86,6 @@ void ephemeron_forget(struct trace *trace, struct wr_ephemeron *ephemeron) {
     if (key != 0 && (trace->generation == MAJOR || trace_condemns(trace, key, &slot))) {
         *ephemeron_bucket(&trace->ephemerons, key) = NULL;
         ephemeron_set_awaited(trace->space, key, false);
-        ephemeron->awaits = 0;
+        ephemeron_reset(ephemeron);
     }
 }

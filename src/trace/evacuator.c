@@ -164,7 +164,7 @@ static ALWAYS_INLINE void evacuator_scan(struct evacuator *evacuator, size_t ori
     }
     if (WR_UNLIKELY(trace->ephemerons.count != 0) &&
         granule_test(trace->space->awaited, original)) {
-        ephemerons_wake(trace, original, &evacuator->visitor);
+        ephemerons_scan(trace, ephemerons_wake(trace, original, NULL), &evacuator->visitor);
     }
     any_word *const object = (any_word *)(trace->space->base + start);
     if (slot.bin->scan == SCAN_MASKS) {
@@ -173,7 +173,7 @@ static ALWAYS_INLINE void evacuator_scan(struct evacuator *evacuator, size_t ori
             evacuator_update(evacuator, &object[lowest_bit(bits)], window.tagged & bits & -bits);
         }
     } else if (slot.bin->scan == SCAN_EPHEMERON) {
-        ephemeron_scan(trace, (struct wr_ephemeron *)object, &evacuator->visitor);
+        ephemerons_scan(trace, (struct wr_ephemeron *)object, &evacuator->visitor);
     } else {
         visit_object(&evacuator->visitor, &slot);
     }

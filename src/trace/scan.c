@@ -42,16 +42,16 @@ static ALWAYS_INLINE uint64_t scan_claimable(const struct scan_view *view, size_
     return view->minor ? condemned & view->occupied[word] : condemned;
 }
 
-static COLD void scan_wake_ephemerons(struct trace *trace, size_t word, uint64_t keys) {
+static COLD void scan_wake_ephemerons(struct tracer *tracer, size_t word, uint64_t keys) {
     for (; keys; keys &= keys - 1) {
-        ephemerons_wake(trace, lowest_offset(word, keys), &trace->shader);
+        tracer->woken = ephemerons_wake(tracer->trace, lowest_offset(word, keys), tracer->woken);
     }
 }
 
 /* Clears condemned bits, and returns those that another tracer cleared first. An atomic costs as
  * much as marking several objects, so it is paid once for a word and not at all by a lone tracer.
  */
-static ALWAYS_INLINE uint64_t scan_claim(const struct tracer *tracer, const struct scan_view *view,
+static ALWAYS_INLINE uint64_t scan_claim(struct tracer *tracer, const struct scan_view *view,
                                          size_t word, uint64_t objects) {
     uint64_t lost = 0;
     if (tracer->entry == TRACE_ALONE) {
@@ -64,7 +64,7 @@ static ALWAYS_INLINE uint64_t scan_claim(const struct tracer *tracer, const stru
         const uint64_t keys =
             objects & __atomic_load_n(&trace->space->awaited[word], __ATOMIC_SEQ_CST);
         if (keys) {
-            scan_wake_ephemerons(trace, word, keys);
+            scan_wake_ephemerons(tracer, word, keys);
         }
     }
     return lost;
@@ -213,7 +213,7 @@ static ALWAYS_INLINE void scan_object(struct tracer *tracer, const struct scan_v
     if (slot.bin->scan == SCAN_CALLBACK) {
         slot.bin->type->trace(view->base + slot.start, &tracer->visitor);
     } else if (slot.bin->scan == SCAN_EPHEMERON) {
-        ephemeron_scan(trace, (struct wr_ephemeron *)(view->base + slot.start), &tracer->visitor);
+        ephemerons_scan(trace, (struct wr_ephemeron *)(view->base + slot.start), &tracer->visitor);
     } else if (slot.bin->scan == SCAN_LAYOUT && size <= WR_SMALL_MAX) {
         scan_layout(tracer, view, &slot, 0, size / WORD_SIZE);
     } else if (slot.bin->scan == SCAN_LAYOUT) {
@@ -281,6 +281,10 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor) {
             tracer->top = scan_segment(tracer, &view, top, offset, entry);
         } else {
             scan_object(tracer, &view, offset);
+        }
+        if (WR_UNLIKELY(tracer->woken)) {
+            ephemerons_scan(tracer->trace, tracer->woken, &tracer->visitor);
+            tracer->woken = NULL;
         }
     }
     return true;

@@ -30,7 +30,7 @@ void trace_init(struct trace *trace, struct space *space, enum generation genera
     trace->shader = (wr_visitor){.space = space, .exact = shader_exact, .pin = shader_pin};
     trace->rally = rally;
     trace->state = STATE_CLOSED;
-    ephemerons_init(&trace->ephemerons, space->waiting[generation]);
+    trace->ephemerons.buckets = space->waiting[generation];
     for (size_t i = 0; i < TRACE_QUEUES; i++) {
         lock_init(&trace->queues[i].lock, LOCK_QUEUE);
     }

@@ -20,6 +20,7 @@ struct tracer {
     bool is_helper;
     enum trace_entry entry;
     uint64_t objects, bytes, work; /* not yet added to the trace's */
+    struct wr_ephemeron *woken;    /* by the current trip of the inner loop */
     size_t ring_head, ring_tail;
     size_t *top;
     size_t ring[TRACER_RING];
