@@ -105,11 +105,13 @@ static NOINLINE uint64_t identity_of_movable(const struct mutator *m, size_t off
     if (!space_locate(m->space, offset, &slot)) {
         return 0;
     }
+    if (!PEEK(&slot.bin->hashed)) {
+        POKE(&slot.bin->hashed, true);
+    }
     uint32_t *const side = &m->space->hashes[slot.start / GRANULE];
     uint32_t number = __atomic_load_n(side, __ATOMIC_SEQ_CST);
     while (number == 0) {
         const uint32_t fresh = ++heap_of(m)->identity_hashes;
-        POKE(&slot.bin->hashed, true);
         if (__atomic_compare_exchange_n(side, &number, fresh, false, __ATOMIC_SEQ_CST,
                                         __ATOMIC_SEQ_CST)) {
             number = fresh;

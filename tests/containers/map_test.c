@@ -199,6 +199,30 @@ static void keys_are_found_after_moving_and_die_after_removal(void **state) {
     in_each_mode("roots=precise,verify,slice=10us", move_many_keys);
 }
 
+WR_MOVABLE_TYPE(other_box_type, box, link);
+
+/* The second type's keys lie where hashed objects of the first have died. */
+static void keys_that_inherit_a_hash_keep_it(void **state) {
+    (void)state;
+    wr_thread *const t = world_open(NULL, "collector=copying,roots=precise");
+    for (uint64_t id = 0; id < 1000; id++) {
+        wr_identity_hash(t, box_new(t, id));
+    }
+    wr_collect(t);
+    {
+        box_map *map = WR_MAP_NEW(t, box_map, WR_BY_IDENTITY, &wr_pointer_type, &wr_pointer_type);
+        WR_ROOT(t, map);
+        for (int i = 0; i < 100; i++) {
+            assert_ok(WR_MAP_PUT(t, map, wr_alloc(t, &other_box_type), NULL));
+        }
+        wr_collect(t);
+        WR_MAP_FOR_EACH(key, value, map) {
+            assert_true(WR_MAP_GET(t, map, key, &value));
+        }
+    }
+    world_close(t);
+}
+
 static void run_out_of_memory(wr_thread *t, rng *random) {
     (void)random;
     void *ballast = NULL;
@@ -265,6 +289,7 @@ int main(void) {
         in_heap(patterned_keys_do_not_collide),
         in_heap(pointers_into_one_object_are_distinct_keys),
         cmocka_unit_test(keys_are_found_after_moving_and_die_after_removal),
+        cmocka_unit_test(keys_that_inherit_a_hash_keep_it),
         cmocka_unit_test(exhaustion_leaves_the_map_as_it_was),
         cmocka_unit_test(the_exhaustion_handler_may_clear_a_growing_map),
     };
