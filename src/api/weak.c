@@ -81,47 +81,40 @@ wr_finalizer *wr_finalizer_new(wr_thread *t, void *object, wr_finalizer_fn *func
     void *referents[2] = {object, data};
     wr_finalizer *const finalizer = record_new(t, &record_finalizer_type, referents);
     if (finalizer) {
-        *finalizer = (wr_finalizer){(wr_word)referents[0], (wr_word)referents[1], function, NULL,
-                                    FINALIZER_WAITING};
+        *finalizer =
+            (wr_finalizer){(wr_word)referents[0], (wr_word)referents[1], function, FINALIZER_IDLE};
     }
     return finalizer;
 }
 
-/* One that is on a list stays there, with no function, until its turn comes. */
-bool wr_finalizer_cancel(wr_thread *t, wr_finalizer *finalizer) {
-    const struct mutator *const m = mutator_of(t, __func__);
-    lock_acquire(&m->space->lock);
-    const bool prevented = finalizer->function != NULL;
-    finalizer->function = NULL;
-    if (finalizer->state == FINALIZER_WAITING) {
-        *finalizer = (wr_finalizer){.state = FINALIZER_DONE};
-    }
-    lock_release(&m->space->lock);
-    return prevented;
+static wr_finalizer_fn *finalizer_disarm(wr_finalizer *finalizer) {
+    return __atomic_exchange_n(&finalizer->function, NULL, __ATOMIC_SEQ_CST);
 }
 
-/* Takes the next finalizer off the queue. Its function is NULL if it was cancelled. */
-static bool finalizer_take(wr_heap *heap, wr_finalizer *taken) {
-    lock_acquire(&heap->space.lock);
-    wr_finalizer *const finalizer = heap->finalizers.queue;
-    if (finalizer) {
-        *taken = *finalizer;
-        barrier_drop(&heap->world, taken->object);
-        barrier_drop(&heap->world, taken->data);
-        POKE(&heap->finalizers.queue, taken->next);
-        *finalizer = (wr_finalizer){.state = FINALIZER_DONE};
+/* One that is on a list stays there, with no function, until its turn comes. */
+bool wr_finalizer_cancel(wr_thread *t, wr_finalizer *finalizer) {
+    mutator_of(t, __func__);
+    return finalizer_disarm(finalizer) != NULL;
+}
+
+static wr_finalizer *finalizer_dequeue(struct finalizers *finalizers) {
+    wr_finalizer *head = finalizers->queue;
+    while (head && !atomic_compare_exchange_weak(&finalizers->queue, &head, finalizer_next(head))) {
     }
-    lock_release(&heap->space.lock);
-    return finalizer != NULL;
+    return head;
 }
 
 size_t wr_run_finalizers(wr_thread *t, size_t most) {
     wr_heap *const heap = heap_of(mutator_of(t, __func__));
     size_t count = 0;
-    wr_finalizer taken;
-    while (count < most && wr_finalizers_pending(heap) && finalizer_take(heap, &taken)) {
-        if (taken.function) {
-            taken.function(t, (void *)taken.object, (void *)taken.data);
+    for (wr_finalizer *next = NULL;
+         count < most && (next = finalizer_dequeue(&heap->finalizers));) {
+        wr_finalizer_fn *const function = finalizer_disarm(next);
+        barrier_drop(&heap->world, next->object);
+        barrier_drop(&heap->world, next->data);
+        finalizer_link(next, NULL, FINALIZER_IDLE);
+        if (function) {
+            function(t, (void *)next->object, (void *)next->data);
             count++;
         }
         wr_safepoint(t);
@@ -130,7 +123,7 @@ size_t wr_run_finalizers(wr_thread *t, size_t most) {
 }
 
 bool wr_finalizers_pending(const wr_heap *heap) {
-    return PEEK(&heap->finalizers.queue) != NULL;
+    return heap->finalizers.queue != NULL;
 }
 
 void wr_on_finalizers(wr_heap *heap, void (*notify)(void *data), void *data) {

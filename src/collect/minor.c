@@ -63,15 +63,17 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
     /* Slow roots or a slow stop leave the trace half of its time regardless. */
     const uint64_t deadline =
         routine ? greatest(pause->deadline, marking + (pause->deadline - pause->start) / 2) : NEVER;
+    roots_visit_tables(&heap->world, marker.visitor, true);
     const bool finished = minor_mark_remembered(&marker, deadline);
     const uint64_t clearing = pause_step(pause, &pause->cycle, WR_STEP_WEAK);
+    uint64_t finalized_bytes = 0;
     if (finished) {
-        weak_process_young(&marker);
+        finalized_bytes = weak_process_young(&marker);
     } else {
         trace_abandon(trace);
         weak_abandon_young(trace);
     }
-    report->marked_bytes = trace->bytes;
+    report->marked_bytes = excess(trace->bytes, finalized_bytes);
     report->trace_ns = (heap->space.type_flags & TYPE_RECORDS ? os_now() : clearing) - marking;
     pause->cycle.bytes_copied += marker.evacuator.bytes_copied;
     if (finished && heap->options.verify) {

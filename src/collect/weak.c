@@ -10,6 +10,7 @@ struct clearer {
     wr_visitor visitor;
     struct trace *trace;
     struct finalizers *finalizers;
+    size_t dying; /* finalizers that it has set aside */
 };
 
 static ALWAYS_INLINE wr_word weak_update(const struct trace *trace, any_word *word, bool tagged) {
@@ -28,7 +29,8 @@ static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
 static struct clearer clearer_for(wr_heap *heap, enum generation generation) {
     return (struct clearer){{.space = &heap->space, .exact = clearer_exact},
                             &heap->traces[generation],
-                            &heap->finalizers};
+                            &heap->finalizers,
+                            0};
 }
 
 /* An ephemeron that is dead may have a live key and a dead value. It keeps the value, in case it is
@@ -40,8 +42,8 @@ static void weak_clear_ephemeron(struct trace *trace, struct wr_ephemeron *ephem
     }
 }
 
-static void weak_judge_finalizer(const struct clearer *clearer, wr_finalizer *finalizer) {
-    if (finalizer->state != FINALIZER_WAITING) {
+static void weak_judge_finalizer(struct clearer *clearer, wr_finalizer *finalizer) {
+    if (finalizer_state(finalizer) != FINALIZER_IDLE || !PEEK(&finalizer->function)) {
         return;
     }
     const wr_word object = trace_survivor(clearer->trace, finalizer->object, false);
@@ -51,16 +53,16 @@ static void weak_judge_finalizer(const struct clearer *clearer, wr_finalizer *fi
     }
     struct finalizers *const finalizers = clearer->finalizers;
     const enum generation generation = clearer->trace->generation;
-    finalizer->state = FINALIZER_DYING;
-    finalizer->next = finalizers->dying[generation];
-    finalizers->dying[generation] = finalizer;
-    if (!finalizer->next) {
+    finalizer_link(finalizer, finalizers->dying[generation], FINALIZER_DYING);
+    if (!finalizers->dying[generation]) {
         finalizers->last_dying[generation] = finalizer;
     }
+    finalizers->dying[generation] = finalizer;
+    clearer->dying++;
 }
 
 static void weak_clear_record(void *record, unsigned flags, void *argument) {
-    const struct clearer *const clearer = argument;
+    struct clearer *const clearer = argument;
     if (flags & TYPE_WEAK) {
         weak_update(clearer->trace, &((wr_weak *)record)->target, false);
     } else if (flags & TYPE_EPHEMERON) {
@@ -72,34 +74,41 @@ static void weak_clear_record(void *record, unsigned flags, void *argument) {
 
 /* Shows `visitor` the objects of up to `most` finalizers, and returns the rest of the list. */
 static wr_finalizer *weak_revive(wr_finalizer *dying, wr_visitor *visitor, size_t most) {
-    for (; dying && most > 0; dying = dying->next, most--) {
+    for (; dying && most > 0; dying = finalizer_next(dying), most--) {
         visit_exact(visitor, &dying->object, false);
-        dying->state = FINALIZER_QUEUED;
+        finalizer_link(dying, finalizer_next(dying), FINALIZER_QUEUED);
     }
     return dying;
 }
 
 void finalizers_queue_dying(struct finalizers *finalizers, enum generation generation) {
     if (finalizers->dying[generation]) {
-        finalizers->last_dying[generation]->next = finalizers->queue;
-        POKE(&finalizers->queue, finalizers->dying[generation]);
+        if (finalizers->queue) {
+            finalizer_link(finalizers->last_queued, finalizers->dying[generation],
+                           FINALIZER_QUEUED);
+        } else {
+            finalizers->queue = finalizers->dying[generation];
+        }
+        finalizers->last_queued = finalizers->last_dying[generation];
         finalizers->dying[generation] = NULL;
         finalizers->news = true;
     }
 }
 
-void weak_process_young(struct marker *marker) {
+uint64_t weak_process_young(struct marker *marker) {
     wr_heap *const heap = marker->heap;
     struct clearer clearer = clearer_for(heap, MINOR);
     records_walk_young(&heap->space,
                        &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer});
     persistents_visit(&heap->world.persistents, &clearer.visitor, true, true);
     registry_run_sweep_hooks(&heap->world.registry, &clearer.visitor);
+    const uint64_t reachable = marker->trace->bytes;
     if (heap->finalizers.dying[MINOR]) {
         weak_revive(heap->finalizers.dying[MINOR], marker->visitor, SIZE_MAX);
         marker_drain(marker, NEVER);
         finalizers_queue_dying(&heap->finalizers, MINOR);
     }
+    return marker->trace->bytes - reachable + clearer.dying * sizeof(wr_finalizer);
 }
 
 static void weak_forget_record(void *record, unsigned flags, void *trace) {

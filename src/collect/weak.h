@@ -10,8 +10,11 @@ struct finalizers {
     /* Guarded by the space's lock. */
     wr_finalizer *dying[GENERATIONS], *last_dying[GENERATIONS];
     wr_finalizer *next_to_revive;
-    wr_finalizer *queue; /* also read with PEEK */
-    size_t cursor;       /* of the clearing walk, in units */
+    size_t cursor; /* of the clearing walk, in units */
+
+    /* Only pauses add to the queue, so a thread can take its head with a compare-and-swap. */
+    wr_finalizer *_Atomic queue;
+    wr_finalizer *last_queued; /* if there are any */
 
     _Atomic bool news; /* some have been queued since the last notification */
     struct lock notify_lock;
@@ -19,8 +22,9 @@ struct finalizers {
     void *notify_data;
 };
 
-/* In a minor collection, after its trace has finished or been abandoned. */
-INTERNAL void weak_process_young(struct marker *marker);
+/* In a minor collection, after its trace has finished or been abandoned. The first returns the
+ * bytes that survive only to be finalized: skipping the trace would just put that work off. */
+INTERNAL uint64_t weak_process_young(struct marker *marker);
 INTERNAL void weak_abandon_young(struct trace *trace);
 
 /* The walks of the major cycle. Each begins in a pause, and goes on in steps under the space's lock

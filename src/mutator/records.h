@@ -14,19 +14,31 @@ struct wr_weak {
 };
 
 enum finalizer_state {
-    FINALIZER_DONE,    /* run or cancelled, or not filled in yet */
-    FINALIZER_WAITING, /* a root, with its data; its object is weak */
-    FINALIZER_DYING,   /* its object has been found dead, and is about to be revived */
-    FINALIZER_QUEUED   /* a root, with its data and object */
+    FINALIZER_IDLE,  /* on no list. If it has a function it is a root, with its data */
+    FINALIZER_DYING, /* its object has been found dead, and is about to be revived */
+    FINALIZER_QUEUED /* a root, with its data and object */
 };
 
-/* Changed under the space's lock. */
+/* Threads cancel and dequeue finalizers with no lock, beside the walks of a major cycle. */
 struct wr_finalizer {
     wr_word object, data;
-    wr_finalizer_fn *function; /* NULL once cancelled */
-    struct wr_finalizer *next; /* while dying or queued */
-    enum finalizer_state state;
+    wr_finalizer_fn *function; /* NULL once run or cancelled; whoever clears it has decided which */
+    uintptr_t link;            /* the next on its list, plus its state */
 };
+
+static inline enum finalizer_state finalizer_state(const wr_finalizer *finalizer) {
+    /* Acquire: pairs with finalizer_link, so that one that has been dequeued shows no function. */
+    return __atomic_load_n(&finalizer->link, __ATOMIC_ACQUIRE) % GRANULE;
+}
+
+static inline wr_finalizer *finalizer_next(const wr_finalizer *finalizer) {
+    return (wr_finalizer *)round_down(PEEK(&finalizer->link), GRANULE);
+}
+
+static inline void finalizer_link(wr_finalizer *finalizer, const wr_finalizer *next,
+                                  enum finalizer_state state) {
+    __atomic_store_n(&finalizer->link, (uintptr_t)next + state, __ATOMIC_RELEASE);
+}
 
 /* A walk over the records whose type has one of `flags`. Both kinds need the space's lock. */
 struct record_walk {

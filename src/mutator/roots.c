@@ -37,12 +37,16 @@ static void roots_visit_module(void *data, const struct os_module *module) {
 static void roots_visit_finalizer(void *record, unsigned flags, void *visitor) {
     (void)flags;
     struct wr_finalizer *const finalizer = record;
-    if (finalizer->state != FINALIZER_DONE) {
-        wr_word itself = (wr_word)finalizer;
-        visit_exact(visitor, &itself, false);
+    const enum finalizer_state state = finalizer_state(finalizer);
+    if (state == FINALIZER_IDLE && !PEEK(&finalizer->function)) {
+        return;
+    }
+    wr_word itself = (wr_word)finalizer;
+    visit_exact(visitor, &itself, false);
+    if (finalizer->data != 0) {
         visit_exact(visitor, &finalizer->data, false);
     }
-    if (finalizer->state == FINALIZER_QUEUED) {
+    if (state == FINALIZER_QUEUED) {
         visit_exact(visitor, &finalizer->object, false);
     }
 }
@@ -52,8 +56,7 @@ static struct record_walk roots_finalizer_walk(wr_visitor *visitor) {
                                 visitor};
 }
 
-/* The roots that have a barrier, other than stacks. */
-static void roots_visit_tables(const struct world *world, wr_visitor *visitor, bool young_only) {
+void roots_visit_tables(const struct world *world, wr_visitor *visitor, bool young_only) {
     visitor->root_kind = "persistent handle";
     persistents_visit(&world->persistents, visitor, false, young_only);
     visitor->root_kind = "finalizer";
@@ -75,8 +78,8 @@ void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
         roots_visit_tls(&scan, NULL);
     }
     registry_visit_roots(&world->registry, visitor, !world->precise_roots);
-    if (set != ROOTS_SNAPSHOT) {
-        roots_visit_tables(world, visitor, set == ROOTS_YOUNG);
+    if (set == ROOTS_ALL) {
+        roots_visit_tables(world, visitor, false);
     }
     visitor->root_kind = NULL;
 }
