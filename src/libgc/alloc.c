@@ -5,6 +5,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "heap/poison.h"
+#include "heap/segment.h"
+#include "heap/type_ids.h"
 #include "libgc/clients.h"
 #include "libgc/cycle.h"
 #include "libgc/objects.h"
@@ -60,9 +63,8 @@ static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
     return object;
 }
 
-/* Collects and runs finalizers as need be. NULL if there is no room even so. */
-static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_request request) {
-    struct gc_client *const self = gc_enter();
+static void *gc_allocate_running(const struct gc_kind *kind, struct gc_request request) {
+    struct gc_client *const self = gc_self;
     if (gc_pacing_is_due(request.size)) {
         gc_pacing_pay(self, request.size);
     }
@@ -71,6 +73,49 @@ static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_reque
         object = gc_try_allocate(self, kind, request);
     }
     return object;
+}
+
+/* Crystal's hook for other roots allocates, if a collection comes before its first fibre. There are
+ * no runs in a pause, so the object gets units of its own, and counts as a root. */
+static COLD void *gc_allocate_in_pause(const struct gc_kind *kind, size_t size) {
+    struct space *const space = libgc.space;
+    const size_t count = round_up(least(size, space->span), UNIT) / UNIT;
+    struct bin *const bin = bin_for(space, &kind->type, CLASS_LARGE, 0);
+    bool zeroed = false;
+    const size_t segment = bin ? segment_reserve(space, count, UNIT, space->limit, &zeroed) : 0;
+    if (segment == 0) {
+        return NULL;
+    }
+    poison_lift(space, segment * UNIT, count * UNIT);
+    memset(space->base + segment * UNIT, 0, count * UNIT);
+    void *const object = large_publish(space, libgc.heap->copier, segment, count, bin);
+    granule_assign(space->white, segment * UNIT, true);
+    if (libgc.heap->world.phase != WR_PHASE_IDLE) {
+        gc_visit(&libgc.heap->tracer.visitor, object);
+    }
+    return object;
+}
+
+struct gc_blocked_order {
+    const struct gc_kind *kind;
+    struct gc_request request;
+};
+
+static void *gc_allocate_unblocked(void *data) {
+    const struct gc_blocked_order *const order = data;
+    return gc_allocate_running(order->kind, order->request);
+}
+
+/* Collects and runs finalizers as need be. NULL if there is no room even so. */
+static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_request request) {
+    gc_enter();
+    if (WR_LIKELY(this_host.state == HOST_RUNNING)) {
+        return gc_allocate_running(kind, request);
+    }
+    if (libgc.heap->pauser == &this_host) {
+        return gc_allocate_in_pause(kind, request.size);
+    }
+    return GC_call_with_gc_active(gc_allocate_unblocked, &(struct gc_blocked_order){kind, request});
 }
 
 static NOINLINE void *gc_allocate_slowly(const struct gc_kind *kind, struct gc_request request,

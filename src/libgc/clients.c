@@ -208,7 +208,7 @@ void GC_set_stackbottom(void *thread, const struct GC_stack_base *base) {
     *(client ? client->bottom : &GC_stackbottom) = base->mem_base;
 }
 
-/* With the fast path closed, allocating while blocked is caught. */
+/* With the fast path closed, a thread that allocates while blocked is made to run first. */
 void *GC_do_blocking(GC_fn_type function, void *data) {
     wr_thread *const thread = gc_enter()->thread;
     mutator_call_attention((struct mutator *)thread);

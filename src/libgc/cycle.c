@@ -26,11 +26,13 @@
 #include "libgc/roots.h"
 #include "os/machine.h"
 
-/* Marking less than this is over before a helper could join in. */
-#define GC_BYTES_PER_HELPER MIB
+/* Scanning less than this is over before a helper could join in. */
+#define GC_WORK_FOR_HELPERS MIB
+#define GC_BYTES_PER_HELPER (2 * MIB)
 
 static struct {
     bool running;
+    bool helpers_allowed;
     wr_visitor *visitor;   /* from step 2 to step 6 */
     struct marker *marker; /* from step 4 */
 } gc_cycle;
@@ -93,10 +95,17 @@ static bool gc_decline(wr_thread *thread, size_t size, void *data) {
     return false;
 }
 
+/* Static data goes through this face's exclusions and filters instead. */
+static bool gc_scans_no_module(const struct os_module *module) {
+    (void)module;
+    return false;
+}
+
 void gc_cycle_start(void) {
     wr_heap *const heap = libgc.heap;
     heap->face = (struct face){.after_marking = gc_after_marking, .collects_itself = true};
     heap->world.more_roots = gc_on_roots;
+    heap->world.scans_module = gc_scans_no_module;
     heap->world.stop_anywhere = true;
     heap->helpers.bytes_each = GC_BYTES_PER_HELPER;
     wr_on_exhaustion(heap, gc_decline, NULL);
@@ -105,13 +114,16 @@ void gc_cycle_start(void) {
 
 /* A client with one thread may need to stay that way, so its helpers last for one collection. */
 static void gc_pause(wr_cause cause) {
-    const bool lend_helpers = !libgc.threaded;
-    if (lend_helpers) {
-        wr_helpers_allow(libgc.heap);
+    wr_heap *const heap = libgc.heap;
+    const uint64_t likely_work = heap->pacer.work + PEEK(&heap->space.gauges.young_bytes) / 16;
+    if (!gc_cycle.helpers_allowed && (likely_work >= GC_WORK_FOR_HELPERS || heap->space.stressed)) {
+        gc_cycle.helpers_allowed = true;
+        wr_helpers_allow(heap);
     }
-    pause_collect(libgc.heap, (struct request){.what = WR_REQUEST_FULL, .cause = cause});
-    if (lend_helpers) {
-        wr_helpers_stop(libgc.heap);
+    pause_collect(heap, (struct request){.what = WR_REQUEST_FULL, .cause = cause});
+    if (gc_cycle.helpers_allowed && !libgc.threaded) {
+        gc_cycle.helpers_allowed = false;
+        wr_helpers_stop(heap);
     }
 }
 

@@ -13,6 +13,10 @@
 #define GC_BUDGET_MIN (2 * MIB)
 #define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
 
+/* Nix expands the heap, and then starts up without rooting its objects. So even under stress, such
+ * a program may allocate this much before the first collection. */
+#define GC_STRESS_GRACE (256 * KIB)
+
 /* After allocating this much, a program that goes quiet earns one collection. */
 #define GC_IDLE_GROWTH (32 * MIB)
 
@@ -112,7 +116,8 @@ void gc_pacing_plan(void) {
  * large program still ends. */
 static bool gc_stress_is_due(struct gc_client *self) {
     const wr_heap *const heap = libgc.heap;
-    if (!heap->space.stressed || self->stress_left-- > 0) {
+    const bool promised = heap_bytes_allocated(heap) < least(gc_pacing.expanded, GC_STRESS_GRACE);
+    if (!heap->space.stressed || promised || self->stress_left-- > 0) {
         return false;
     }
     const uint64_t chosen = heap->options.stress.interval;

@@ -25,14 +25,10 @@ void gc_results_visit(wr_visitor *visitor) {
 }
 
 void GC_start_mark_threads(void) {
-    GC_alloc_lock();
+    GC_init();
     const struct helpers *const helpers = &libgc.heap->helpers;
-    if (!libgc.threaded) {
-        libgc.threaded = true;
-        POKE(&GC_parallel, helpers->mark ? (int)helpers->limit : 0);
-        wr_helpers_allow(libgc.heap);
-    }
-    GC_alloc_unlock();
+    libgc.threaded = true;
+    POKE(&GC_parallel, helpers->mark ? (int)helpers->limit : 0);
 }
 
 void GC_allow_register_threads(void) {

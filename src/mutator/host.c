@@ -178,6 +178,13 @@ static void host_interrupted(struct os_context *context) {
         !host_roots_are_in_place(context)) {
         return;
     }
+    /* A program that may be stopped anywhere may use the heap in its own signal handlers, so it
+     * cannot count as blocked while they can run. */
+    if (this_host.attachments && this_host.attachments->world->stop_anywhere) {
+        host_park();
+        os_repeat_call(context, waiting ? &wait.call : NULL);
+        return;
+    }
     host_job_start(waiting ? (struct host_job){host_continue_wait, &wait, true, &wait.call}
                            : (struct host_job){0});
 }

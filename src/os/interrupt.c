@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -216,6 +217,76 @@ void os_continue_call(struct os_context *context, const struct os_call *call) {
                                : syscall(call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
     *r.result = (uintptr_t)(result < 0 ? -errno : result);
     *r.instruction = call->next_instruction;
+}
+
+/* Whether making the call afresh would end it at the same time. */
+static bool call_can_be_repeated(const struct os_call *call) {
+    switch (call->number) {
+#if defined(__x86_64__)
+    case SYS_pause:
+    case SYS_select:
+#endif
+    case SYS_clock_nanosleep: /* until a given time; the other kind has a restart block */
+    case SYS_ppoll:           /* these write back what is left of their time */
+    case SYS_pselect6:
+    case SYS_rt_sigsuspend:
+        return true;
+#if defined(__x86_64__)
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+        return (int)call->arguments[3] < 0;
+    default:
+        return false;
+    }
+}
+
+/* Whether a signal of the program's has arrived, and will end the wait in any case. */
+static bool call_has_other_signal(const struct os_context *context) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (int number = 1; number < NSIG; number++) {
+        if (number != os_interrupt_signal() && sigismember(&pending, number) == 1 &&
+            sigismember(&context->user.uc_sigmask, number) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returning from a handler makes the kernel forget the restart block, so the first handler waits,
+ * and later ones jump back into it. They know it by two arguments that its calls do not use. */
+static const char restart_token;
+enum { KERNEL_SIGSET_SIZE = 8, RESTART_FRAME_MAX = 512 };
+
+static void call_restart(struct os_context *context) {
+    sigjmp_buf again;
+    (void)sigsetjmp(again, false);
+    if (!call_has_other_signal(context)) {
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &context->user.uc_sigmask, NULL,
+                (long)KERNEL_SIGSET_SIZE, &restart_token, again);
+        const long result = syscall(SYS_restart_syscall, 0L, 0L, 0L, 0L, &restart_token, again);
+        *call_registers_in(context).result = (uintptr_t)(result < 0 ? -errno : result);
+    }
+}
+
+void os_repeat_call(struct os_context *context, const struct os_call *call) {
+    const struct call_registers r = call_registers_in(context);
+    if (*r.arguments[4] == (uintptr_t)&restart_token &&
+        *r.arguments[5] - *r.stack_pointer < RESTART_FRAME_MAX &&
+        (*r.arguments[3] == KERNEL_SIGSET_SIZE || *r.result == (uintptr_t)-EINTR)) {
+        siglongjmp(*(sigjmp_buf *)*r.arguments[5], true);
+    }
+    if (!call || call_was_rewound(&r, call)) {
+        return;
+    }
+    if (call_has_restart_block(call)) {
+        call_restart(context);
+    } else if (call_can_be_repeated(call) && !call_has_other_signal(context)) {
+        *r.instruction -= sizeof call_instruction;
+        *r.arguments[0] = call->arguments[0];
+        *r.number = (uintptr_t)call->number;
+    }
 }
 
 void os_pass_wake_on(const struct os_call *call) {

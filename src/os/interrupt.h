@@ -45,6 +45,11 @@ INTERNAL bool os_at_system_call(const struct os_context *context);
 INTERNAL bool os_interrupted_call(const struct os_context *context, const struct os_call *call);
 INTERNAL void os_continue_call(struct os_context *context, const struct os_call *call);
 
+/* The last act of a handler that leaves the thread free to be interrupted again. It has the call
+ * that the signal cut short go on, if that can be done without losing count of its time; if not,
+ * the program sees EINTR. `call` is NULL if it is not known. */
+INTERNAL void os_repeat_call(struct os_context *context, const struct os_call *call);
+
 /* If the finished call took a wake-up that was meant for any one of a lock's waiters, sends another
  * in its place. For a thread that cannot act on it yet. */
 INTERNAL void os_pass_wake_on(const struct os_call *call);

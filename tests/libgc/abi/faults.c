@@ -1,0 +1,145 @@
+/* Faults that users of other collectors have hit. Those of roots and threads are tested there. */
+#include "harness.h"
+
+#include <sys/resource.h>
+
+/* A line of /proc/self/status, in bytes. */
+static size_t status_bytes(const char *name) {
+    FILE *const status = fopen("/proc/self/status", "re");
+    size_t kib = 0;
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        kib = strncmp(line, name, strlen(name)) ? kib : strtoul(line + strlen(name), NULL, 10);
+    }
+    (void)fclose(status);
+    return kib * KIB;
+}
+
+static size_t count_mappings(void) {
+    FILE *const maps = fopen("/proc/self/maps", "re");
+    size_t lines = 0;
+    for (int byte; (byte = fgetc(maps)) != EOF;) {
+        lines += byte == '\n';
+    }
+    (void)fclose(maps);
+    return lines;
+}
+
+static void *blocks[4096];
+
+static NOINLINE void fill_blocks(size_t count, size_t size) {
+    for (size_t i = 0; i < count; i++) {
+        blocks[i] = memset(GC_malloc(size), 1, size);
+    }
+}
+
+TEST(memory_is_returned_once_the_program_runs_lightly) {
+    fill_blocks(test_size(512, 4096), (size_t)256 * KIB);
+    memset(blocks, 0, sizeof blocks);
+    const uint64_t deadline = test_now_ns() + UINT64_C(60000000000);
+    while (status_bytes("VmRSS:") > (size_t)32 * MIB) {
+        assert_true(test_now_ns() < deadline);
+        churn(KIB);
+        test_sleep_us(10000);
+    }
+}
+
+TEST(short_lived_large_blocks_level_off) {
+    rng random = rng_new(0);
+    for (size_t i = 0; i < test_size(5000, 500000); i++) {
+        const size_t size = (size_t)2 * KIB << rng_below(&random, 10);
+        blocks[i % 8] = GC_malloc_atomic(size + rng_below(&random, size));
+        assert_in_range(GC_get_heap_size(), 0, 48 * MIB);
+    }
+}
+
+TEST(returning_every_second_block_adds_no_mappings) {
+    GC_init();
+    const size_t before = count_mappings();
+    for (int round = 0; round < 3; round++) {
+        fill_blocks(1024, (size_t)40 * KIB);
+        for (size_t i = 0; i < 1024; i += 2) {
+            GC_free(blocks[i]);
+        }
+        GC_gcollect_and_unmap();
+        assert_true(GC_get_unmapped_bytes() >= (size_t)16 * MIB);
+        assert_true(all_bytes_are(blocks[511], (size_t)40 * KIB, 1));
+    }
+    assert_in_range(count_mappings(), 0, before + 24);
+}
+
+TEST(exhaustion_under_an_address_limit_can_be_handled) {
+    const rlim_t limit = status_bytes("VmSize:") + (size_t)256 * MIB;
+    assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}), 0);
+    GC_set_warn_proc(GC_ignore_warn_proc);
+    size_t count = 0;
+    while ((blocks[count] = GC_malloc_atomic(MIB)) != NULL) {
+        count++;
+    }
+    assert_in_range(count, 64, 256);
+    memset(blocks, 0, sizeof blocks);
+    churn((size_t)16 * MIB);
+}
+
+TEST(long_lists_and_wide_arrays_are_marked_in_bounded_space) {
+    const size_t count = test_size(2000000, 50000000);
+    void **const array = GC_malloc(count * sizeof *array);
+    void **list = NULL;
+    for (size_t i = 0; i < count; i++) {
+        void **const head = GC_malloc(sizeof *head);
+        *head = list;
+        list = head;
+        array[i] = GC_malloc_atomic(1);
+    }
+    const size_t before = status_bytes("VmRSS:");
+    collect();
+    assert_in_range(status_bytes("VmRSS:"), 0, before + before / 16);
+    for (size_t i = 0; i < count; i++, list = *list) {
+        assert_ptr_equal(GC_base(array[i]), array[i]);
+        assert_ptr_equal(GC_base(list), list);
+    }
+}
+
+static size_t outside_bytes;
+
+static void release_outside(void *object, void *size) {
+    outside_bytes -= object ? (size_t)size : 0;
+}
+
+TEST(reported_outside_memory_stays_bounded) {
+    for (int i = 0; i < 1000; i++) {
+        GC_register_finalizer(GC_malloc(16), release_outside, (void *)((size_t)8 * MIB), NULL,
+                              NULL);
+        outside_bytes += (size_t)8 * MIB;
+        GC_incr_bytes_allocd((size_t)8 * MIB);
+        assert_in_range(outside_bytes, 0, 128 * MIB);
+    }
+}
+
+static int most_threads;
+
+static void note_threads(GC_EventType event) {
+    if (event == GC_EVENT_END && status_bytes("Threads:") / KIB > 1) {
+        most_threads = 2;
+    }
+}
+
+TEST(a_tiny_heap_starts_no_threads) {
+    setenv("GC_NPROCS", "64", 1);
+    GC_start_mark_threads();
+    GC_set_on_collection_event(note_threads);
+    churn((size_t)32 * MIB);
+    assert_true(GC_get_gc_no() > 0 && most_threads == 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        WINDROW_TEST(memory_is_returned_once_the_program_runs_lightly),
+        WINDROW_TEST(short_lived_large_blocks_level_off),
+        WINDROW_TEST(returning_every_second_block_adds_no_mappings),
+        WINDROW_TEST(exhaustion_under_an_address_limit_can_be_handled),
+        WINDROW_TEST(long_lists_and_wide_arrays_are_marked_in_bounded_space),
+        WINDROW_TEST(reported_outside_memory_stays_bounded),
+        WINDROW_TEST(a_tiny_heap_starts_no_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

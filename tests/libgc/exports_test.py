@@ -1,0 +1,41 @@
+"""The library exports the listed symbols, and docs/boehm.md gives each one standing.
+
+Arguments: our library, and the stock one if there is one.
+"""
+
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LISTED = (ROOT / "src/libgc/symbols.txt").read_text().split()
+OURS, *STOCK = sys.argv[1:]
+
+
+def exports(library):
+    """{name: the size of a variable, or None for a function}"""
+    lines = subprocess.check_output(["nm", "-DP", "--defined-only", library], text=True)
+    rows = (line.split() for line in lines.splitlines())
+    return {row[0]: None if row[1] == "T" else row[3:] for row in rows if row[0] != "_end"}
+
+
+class Exports(unittest.TestCase):
+    def test_exactly_the_listed_symbols_are_exported(self):
+        self.assertCountEqual(exports(OURS), LISTED)
+
+    def test_variables_have_the_stock_sizes(self):
+        stock = exports(STOCK[0]) if STOCK else {}
+        if sorted(stock) != sorted(LISTED):
+            self.skipTest("stock 8.2.2 is not installed")
+        self.assertEqual(exports(OURS), stock)
+
+    def test_each_symbol_has_one_standing(self):
+        table = (ROOT / "docs/boehm.md").read_text().split("| Calls and variables")[1]
+        cells = "".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE))
+        self.assertCountEqual([f"GC_{name}" for name in re.findall(r"`(\w+)`", cells)], LISTED)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])

@@ -1,0 +1,30 @@
+;; Threads that come and go, share a table, block, and hand their results to one another.
+(use-modules (ice-9 threads) (srfi srfi-1))
+(define size (string->number (getenv "JOB_SIZE")))
+
+(define (tree depth label)
+  (if (zero? depth) label (vector (tree (1- depth) label) (tree (1- depth) (1+ label)))))
+(define (total t)
+  (if (vector? t) (+ (total (vector-ref t 0)) (total (vector-ref t 1))) t))
+
+(define shared (make-hash-table))
+(define lock (make-mutex))
+
+(define (work id)
+  (let loop ((i 0) (sum 0))
+    (if (= i size)
+        (list sum (tree 8 id))
+        (let ((mine (tree 10 (+ id i))))
+          (with-mutex lock (hash-set! shared (cons id (modulo i 16)) mine))
+          (when (zero? (modulo i 64)) (usleep 50))
+          (loop (1+ i) (+ sum (total (tree 12 i)) (length (map number->string (iota 200)))))))))
+
+(for-each (lambda (wave)
+            (let ((threads (map (lambda (id) (call-with-new-thread (lambda () (work id))))
+                                (iota 4 (* wave 4)))))
+              (display (map (lambda (result) (+ (car result) (total (cadr result))))
+                            (map join-thread threads)))
+              (newline)))
+          (iota 3))
+(display (hash-fold (lambda (key t sum) (+ sum (total t))) 0 shared))
+(newline)

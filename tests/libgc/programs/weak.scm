@@ -1,0 +1,53 @@
+;; Weak tables, weak vectors and guardians: all that is held survives, and most of the rest goes.
+(use-modules (srfi srfi-1) (ice-9 weak-vector))
+(define size (* 1000 (string->number (getenv "JOB_SIZE"))))
+
+(define by-key (make-weak-key-hash-table))
+(define by-value (make-weak-value-hash-table))
+(define slots (make-weak-vector size #f))
+(define guardian (make-guardian))
+
+(define held
+  (filter-map (lambda (i)
+                (let ((object (list i (number->string i))))
+                  (hashq-set! by-key object (vector i))
+                  (hashv-set! by-value i object)
+                  (weak-vector-set! slots i object)
+                  (string->symbol (string-append "symbol-" (cadr object)))
+                  (guardian (cons i (make-string 10 #\g)))
+                  (and (zero? (modulo i 10)) object)))
+              (iota size)))
+
+(define (report what value)
+  (format #t "~a: ~a~%" what value))
+(define (entries table)
+  (hash-fold (lambda (key value count) (1+ count)) 0 table))
+(define (mostly-gone? count)
+  (< count (/ size 2)))
+
+(define returned 0)
+(define intact #t)
+(let wait ((tries 0))
+  (gc)
+  (let drain ((object (guardian)))
+    (when object
+      (set! returned (1+ returned))
+      (set! intact (and intact (< -1 (car object) size) (equal? (cdr object) "gggggggggg")))
+      (drain (guardian))))
+  (when (and (< tries 200) (or (< tries 2) (mostly-gone? returned)))
+    (usleep 1000)
+    (wait (1+ tries))))
+
+(report "held objects are found"
+        (every (lambda (object)
+                 (let ((i (car object)))
+                   (and (equal? (hashq-ref by-key object) (vector i))
+                        (eq? (hashv-ref by-value i) object)
+                        (eq? (weak-vector-ref slots i) object)
+                        (equal? (cadr object) (number->string i)))))
+               held))
+(report "weak keys went" (mostly-gone? (entries by-key)))
+(report "weak values went" (mostly-gone? (entries by-value)))
+(report "weak slots went" (mostly-gone? (count (lambda (i) (weak-vector-ref slots i)) (iota size))))
+(report "the guardian returned its objects" (not (mostly-gone? returned)))
+(report "they were intact" intact)
