@@ -68,6 +68,11 @@ void finish_cycle(fixture *f) {
     }
 }
 
+void run_cycle(fixture *f) {
+    finish_cycle(f);
+    advance_to(f, WR_PHASE_IDLE);
+}
+
 cell *begin_marking(fixture *f) {
     void **const head = &f->roots[FIXTURE_ROOTS - 1];
     list_build(f->t, head, &cell_type, 100000);
@@ -92,6 +97,16 @@ wr_cycle last_cycle(const wr_heap *heap) {
     wr_cycle cycle;
     assert_int_equal(wr_recent_cycles(heap, &cycle, 1), 1);
     return cycle;
+}
+
+wr_cycle last_cycle_of(const wr_heap *heap, wr_cycle_kind kind) {
+    wr_cycle cycles[WR_RECENT_CYCLES];
+    size_t count = wr_recent_cycles(heap, cycles, WR_RECENT_CYCLES);
+    while (count > 1 && cycles[count - 1].kind != kind) {
+        count--;
+    }
+    assert_true(count > 0 && cycles[count - 1].kind == kind);
+    return cycles[count - 1];
 }
 
 pthread_t thread_start(void *(*function)(void *), void *argument) {

@@ -54,12 +54,16 @@ void churn(wr_thread *t, size_t bytes);
 bool advance_to(fixture *f, wr_phase phase);
 void finish_cycle(fixture *f);
 
+/* Finishes any cycle under way, and then runs a whole one in slices. */
+void run_cycle(fixture *f);
+
 /* Starts a major cycle in a heap with workers=0, and leaves most of a list unmarked. The list is in
  * the last root. Returns its last cell, which the marker will reach last. */
 cell *begin_marking(fixture *f);
 
 wr_stats stats_of(const wr_heap *heap);
 wr_cycle last_cycle(const wr_heap *heap);
+wr_cycle last_cycle_of(const wr_heap *heap, wr_cycle_kind kind);
 
 /* Threads for a test. Waiting for one is a blocking call. */
 pthread_t thread_start(void *(*function)(void *), void *argument);

@@ -1,0 +1,144 @@
+/* The write barrier in each of its forms. */
+#include "support/fixture.h"
+
+typedef void store_fn(wr_thread *t, void **location, void *value);
+
+static void by_macro(wr_thread *t, void **location, void *value) {
+    WR_SET(t, *location, value);
+}
+
+static void by_function(wr_thread *t, void **location, void *value) {
+    wr_store(t, location, (wr_word)value);
+}
+
+static void by_copy(wr_thread *t, void **location, void *value) {
+    wr_copy(t, location, &value, sizeof value);
+}
+
+static void by_clearing_first(wr_thread *t, void **location, void *value) {
+    wr_clear(t, location, sizeof *location);
+    WR_SET(t, *location, value);
+}
+
+static void by_swap(wr_thread *t, void **location, void *value) {
+    void *expected = NULL;
+    while (!WR_CAS(t, *location, &expected, value)) {
+    }
+}
+
+static store_fn *const forms[] = {by_macro, by_function, by_copy, by_clearing_first, by_swap};
+enum { FORMS = sizeof forms / sizeof *forms };
+
+static void a_young_object_held_only_by_an_old_one_survives(fixture *f) {
+    cell *const old = f->roots[0] = cell_new(f->t, &cell_type, 0);
+    wr_collect(f->t);
+    for (size_t i = 0; i < FORMS; i++) {
+        forms[i](f->t, &old->item, cell_new(f->t, &movable_cell_type, i));
+        wr_collect_minor(f->t);
+        assert_cell(f->t, old->item, i);
+    }
+}
+
+static void an_object_taken_from_in_front_of_the_marker_survives(fixture *f) {
+    for (size_t i = 0; i < FORMS; i++) {
+        f->roots[FIXTURE_ROOTS - 1] = NULL;
+        cell *const last = begin_marking(f);
+        WR_SET(f->t, last->item, cell_new(f->t, &cell_type, i));
+        finish_cycle(f);
+        assert_true(advance_to(f, WR_PHASE_MARKING));
+        f->roots[0] = last->item;
+        forms[i](f->t, &last->item, NULL);
+        finish_cycle(f);
+        assert_cell(f->t, f->roots[0], i);
+    }
+}
+
+static size_t note(size_t *order, size_t digit) {
+    *order = *order * 10 + digit;
+    return 0;
+}
+
+static void each_argument_is_evaluated_once_and_the_value_first(fixture *f) {
+    size_t order = 0;
+    size_t threads = 0;
+    WR_SET(f->t + note(&threads, 1), f->roots[note(&order, 2)], (char *)f + note(&order, 1));
+    assert_int_equal(order, 12);
+    assert_int_equal(threads, 1);
+    assert_ptr_equal(f->roots[0], f);
+}
+
+static void a_bulk_copy_may_overlap_and_need_not_be_whole_words(fixture *f) {
+    cell **const array = f->roots[0] = wr_alloc_pointers(f->t, 100);
+    char *const bytes = f->roots[1] = wr_alloc_bytes(f->t, 32);
+    wr_collect(f->t);
+    for (size_t i = 0; i < 99; i++) {
+        WR_SET(f->t, array[i], cell_new(f->t, &movable_cell_type, i));
+    }
+    wr_copy(f->t, &array[1], &array[0], 99 * sizeof(cell *));
+    wr_copy(f->t, bytes + 3, "unaligned text", sizeof "unaligned text");
+    wr_clear(f->t, bytes + 12, 1);
+    wr_collect_minor(f->t);
+    for (size_t i = 1; i < 100; i++) {
+        assert_cell(f->t, array[i], i - 1);
+    }
+    assert_string_equal(bytes + 3, "unaligned");
+}
+
+/* The barrier is not a safepoint, so it cannot collect to make room for what it remembers. */
+static void no_number_of_stores_between_safepoints_is_too_many(fixture *f) {
+    const size_t count = test_size(1000000, 50000000);
+    cell **const array = f->roots[0] = wr_alloc_pointers(f->t, count);
+    wr_collect(f->t);
+    cell *const young = cell_new(f->t, &movable_cell_type, 7);
+    for (size_t i = 0; i < count; i++) {
+        WR_SET(f->t, array[i], young);
+    }
+    assert_int_equal(wr_collections(f->heap), 1);
+    wr_collect_minor(f->t);
+    assert_cell(f->t, array[0], 7);
+    assert_memory_equal(array, array + 1, (count - 1) * sizeof(cell *));
+}
+
+enum { PUSHERS = 4, PUSHES = 30000 };
+
+static void *push_cells(void *data) {
+    const fixture *const f = data;
+    wr_thread *const t = wr_attach(f->heap);
+    cell *const stack = f->roots[0];
+    for (size_t i = 0; i < PUSHES; i++) {
+        cell *const c = cell_new(t, &movable_cell_type, i);
+        while (!WR_CAS(t, stack->next, &c->next, c)) {
+        }
+    }
+    wr_detach(t);
+    return NULL;
+}
+
+static void threads_share_a_lock_free_stack(fixture *f) {
+    const cell *const stack = f->roots[0] = cell_new(f->t, &cell_type, 0);
+    pthread_t threads[PUSHERS];
+    for (size_t i = 0; i < PUSHERS; i++) {
+        threads[i] = thread_start(push_cells, f);
+    }
+    for (size_t i = 0; i < PUSHERS; i++) {
+        thread_wait(f->t, threads[i]);
+    }
+    size_t sum = 0;
+    for (const cell *c = stack->next; c; c = c->next) {
+        sum += c->key + 1;
+    }
+    assert_int_equal(sum, (size_t)PUSHERS * PUSHES * (PUSHES + 1) / 2);
+}
+
+int main(void) {
+    static const char precise[] = "roots=precise";
+    const struct CMUnitTest tests[] = {
+        test_in_every_mode(a_young_object_held_only_by_an_old_one_survives, precise),
+        test_with(an_object_taken_from_in_front_of_the_marker_survives, "roots=precise,workers=0"),
+        test_with(each_argument_is_evaluated_once_and_the_value_first, precise),
+        test_in_every_mode(a_bulk_copy_may_overlap_and_need_not_be_whole_words, precise),
+        test_with(no_number_of_stores_between_safepoints_is_too_many, precise),
+        test_in_every_mode(threads_share_a_lock_free_stack, "roots=precise,stress=10000"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

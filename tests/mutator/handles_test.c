@@ -1,0 +1,182 @@
+/* Handle scopes and persistent handles. */
+#include <stdlib.h>
+
+#include "support/fixture.h"
+
+static size_t live_cells(fixture *f) {
+    wr_compact(f->t);
+    return wr_bytes_used(f->heap) / sizeof(cell);
+}
+
+static wr_handle handle_to_cell(wr_thread *t, size_t key) {
+    return wr_handle_new(t, cell_new(t, &movable_cell_type, key));
+}
+
+static void closing_a_scope_drops_its_handles_but_one_may_escape(fixture *f) {
+    wr_scope outer;
+    wr_scope inner;
+    wr_scope_open(f->t, &outer);
+    const wr_handle first = handle_to_cell(f->t, 1);
+    wr_scope_open(f->t, &inner);
+    handle_to_cell(f->t, 2);
+    const wr_handle chosen = handle_to_cell(f->t, 3);
+    handle_to_cell(f->t, 4);
+    assert_int_equal(live_cells(f), 4);
+    const wr_handle escaped = wr_scope_escape(f->t, &inner, chosen);
+    assert_int_equal(live_cells(f), 2);
+    assert_cell(f->t, wr_handle_get(f->t, first), 1);
+    assert_cell(f->t, wr_handle_get(f->t, escaped), 3);
+    wr_handle_set(f->t, first, NULL);
+    assert_int_equal(live_cells(f), 1);
+    wr_scope_close(f->t, &outer);
+    assert_int_equal(live_cells(f), 0);
+}
+
+static void a_sealed_scope_refuses_new_handles(fixture *f) {
+    wr_scope sealed;
+    wr_scope inner;
+    wr_scope_open(f->t, &sealed);
+    wr_scope_seal(f->t);
+    assert_int_equal(handle_to_cell(f->t, 1).stamp, 0);
+    assert_int_equal(wr_last_status(), WR_SEALED);
+    wr_scope_open(f->t, &inner);
+    const wr_handle handle = handle_to_cell(f->t, 2);
+    assert_int_not_equal(handle.stamp, 0);
+    assert_int_equal(wr_scope_escape(f->t, &inner, handle).stamp, 0);
+    wr_scope_close(f->t, &sealed);
+}
+
+static void there_is_no_limit_on_handles(fixture *f) {
+    const size_t count = test_size(50000, 10000000);
+    struct {
+        wr_handle local;
+        wr_persistent persistent;
+    } *const all = calloc(count, sizeof *all);
+    assert_non_null(all);
+    wr_scope scope;
+    wr_scope_open(f->t, &scope);
+    for (size_t i = 0; i < count; i++) {
+        all[i].local = handle_to_cell(f->t, i);
+        all[i].persistent = wr_persistent_new(f->t, cell_new(f->t, &movable_cell_type, i), 0);
+    }
+    run_cycle(f);
+    assert_int_equal(live_cells(f), 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        assert_cell(f->t, wr_handle_get(f->t, all[i].local), i);
+        assert_cell(f->t, wr_persistent_get(f->t, all[i].persistent), i);
+        wr_persistent_release(f->heap, all[i].persistent);
+    }
+    wr_scope_close(f->t, &scope);
+    assert_int_equal(live_cells(f), 0);
+    free(all);
+}
+
+static void a_handle_is_used_after_its_scope_closed(fixture *f) {
+    wr_scope scope;
+    wr_scope_open(f->t, &scope);
+    const wr_handle stale = handle_to_cell(f->t, 1);
+    wr_scope_close(f->t, &scope);
+    wr_scope_open(f->t, &scope);
+    handle_to_cell(f->t, 2);
+    wr_handle_get(f->t, stale);
+}
+
+static void an_outer_scope_is_closed_first(fixture *f) {
+    wr_scope outer;
+    wr_scope inner;
+    wr_scope_open(f->t, &outer);
+    wr_scope_open(f->t, &inner);
+    wr_scope_close(f->t, &outer);
+}
+
+static void a_handle_is_made_outside_any_scope(fixture *f) {
+    handle_to_cell(f->t, 1);
+}
+
+typedef struct parcel {
+    wr_heap *heap;
+    wr_persistent open, bound;
+} parcel;
+
+static void *make_handles(void *data) {
+    parcel *const p = data;
+    wr_thread *const t = wr_attach(p->heap);
+    p->open = wr_persistent_new(t, cell_new(t, &movable_cell_type, 1), 0);
+    p->bound = wr_persistent_new(t, cell_new(t, &movable_cell_type, 2), WR_THREAD_BOUND);
+    wr_collect(t);
+    assert_cell(t, wr_persistent_get(t, p->bound), 2);
+    return NULL;
+}
+
+static void *release_without_attaching(void *data) {
+    const parcel *const p = data;
+    wr_persistent_release(p->heap, p->open);
+    wr_persistent_release(p->heap, p->bound);
+    wr_persistent_release(p->heap, (wr_persistent){0});
+    return NULL;
+}
+
+static void a_persistent_handle_outlives_its_thread_and_any_other_may_release_it(fixture *f) {
+    parcel p = {.heap = f->heap};
+    thread_wait(f->t, thread_start(make_handles, &p));
+    assert_int_equal(live_cells(f), 2);
+    assert_cell(f->t, wr_persistent_get(f->t, p.open), 1);
+    assert_null(wr_persistent_get(f->t, p.bound));
+    assert_int_equal(wr_last_status(), WR_WRONG_THREAD);
+    assert_int_equal(wr_persistent_set(f->t, p.bound, NULL), WR_WRONG_THREAD);
+    thread_wait(f->t, thread_start(release_without_attaching, &p));
+    assert_int_equal(live_cells(f), 0);
+}
+
+static void a_weak_handle_follows_its_object_until_that_dies(fixture *f) {
+    f->roots[0] = cell_new(f->t, &movable_cell_type, 1);
+    const wr_persistent weak = wr_persistent_new(f->t, f->roots[0], WR_WEAK);
+    wr_collect_minor(f->t);
+    assert_ptr_equal(wr_persistent_get(f->t, weak), f->roots[0]);
+    f->roots[0] = NULL;
+    run_cycle(f);
+    assert_null(wr_persistent_get(f->t, weak));
+    assert_int_equal(wr_persistent_set(f->t, weak, cell_new(f->t, &cell_type, 2)), WR_OK);
+    wr_collect_minor(f->t);
+    assert_null(wr_persistent_get(f->t, weak));
+    wr_persistent_release(f->heap, weak);
+}
+
+static wr_persistent released_and_replaced(fixture *f) {
+    const wr_persistent stale = wr_persistent_new(f->t, NULL, 0);
+    wr_persistent_release(f->heap, stale);
+    wr_collect(f->t);
+    wr_persistent_new(f->t, NULL, 0);
+    return stale;
+}
+
+static void a_handle_is_released_twice(fixture *f) {
+    wr_persistent_release(f->heap, released_and_replaced(f));
+}
+
+static void a_handle_is_used_after_its_release(fixture *f) {
+    wr_persistent_get(f->t, released_and_replaced(f));
+}
+
+static void a_handle_is_made_up(fixture *f) {
+    wr_persistent_get(f->t, (wr_persistent){UINT64_MAX});
+}
+
+int main(void) {
+    static const char precise[] = "roots=precise";
+    const struct CMUnitTest tests[] = {
+        test_in_every_mode(closing_a_scope_drops_its_handles_but_one_may_escape, precise),
+        test_with(a_sealed_scope_refuses_new_handles, precise),
+        test_in_every_mode(there_is_no_limit_on_handles, precise),
+        test_misuse(a_handle_is_used_after_its_scope_closed, precise, "wr_handle_get", "closed"),
+        test_misuse(an_outer_scope_is_closed_first, precise, "wr_scope_close", "innermost"),
+        test_misuse(a_handle_is_made_outside_any_scope, precise, "wr_handle_new", "scope"),
+        test_in_every_mode(a_persistent_handle_outlives_its_thread_and_any_other_may_release_it,
+                           precise),
+        test_in_every_mode(a_weak_handle_follows_its_object_until_that_dies, precise),
+        test_misuse(a_handle_is_released_twice, precise, "wr_persistent_release", "released"),
+        test_misuse(a_handle_is_used_after_its_release, precise, "wr_persistent_get", "released"),
+        test_misuse(a_handle_is_made_up, precise, "wr_persistent_get"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
