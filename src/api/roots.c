@@ -106,6 +106,8 @@ static NOINLINE uint64_t identity_of_movable(const struct mutator *m, size_t off
         return 0;
     }
     if (!PEEK(&slot.bin->hashed)) {
+    }
+    if (!PEEK(&slot.bin->hashed)) {
         POKE(&slot.bin->hashed, true);
     }
     uint32_t *const side = &m->space->hashes[slot.start / GRANULE];
