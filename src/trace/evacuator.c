@@ -225,12 +225,14 @@ static bool evacuation_pays(const struct space *space, size_t segment) {
 }
 
 bool evacuation_choose_old(struct space *space, bool sparse_only) {
-    sweep_close_bins(space);
     bool any = false;
     size_t cursor = 1;
     for (size_t segment = 0; (segment = segment_next(space, &cursor, space->extent / UNIT)) != 0;) {
         struct bin *const bin = segment_bin(space, segment);
         if (evacuation_suits(space, bin) && (!sparse_only || evacuation_pays(space, segment))) {
+            if (!any) {
+                sweep_close_bins(space);
+            }
             space->segments[segment].evacuating = any = true;
             bin->leaving += space->segments[segment].units;
         }
