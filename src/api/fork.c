@@ -26,21 +26,20 @@ static void fork_each_lock(enum lock_rank rank, void (*action)(struct lock *)) {
     }
 }
 
-/* These may have to wait for a pause. Once they are held there can be none. */
-static void fork_take_outer_locks(void *unused) {
+/* These may have to wait for a pause, so they come before any lock that a running thread may want.
+ * Once they are held there can be no pause. */
+static void fork_take_world_locks(void *unused) {
     (void)unused;
     lock_acquire(&fork_lock);
-    for (enum lock_rank rank = LOCK_HELPERS; rank <= LOCK_WORLD; rank++) {
-        fork_each_lock(rank, lock_acquire);
-    }
+    fork_each_lock(LOCK_WORLD, lock_acquire);
 }
 
 static void fork_prepare(void) {
-    host_call_blocked(fork_take_outer_locks, NULL);
+    host_call_blocked(fork_take_world_locks, NULL);
     for (wr_heap *heap = fork_heaps; heap; heap = heap->next) {
         trace_close(&heap->traces[MAJOR]);
     }
-    for (enum lock_rank rank = LOCK_SPACE; rank < LOCK_RANKS; rank++) {
+    for (enum lock_rank rank = LOCK_WORLD + 1; rank < LOCK_RANKS; rank++) {
         fork_each_lock(rank, lock_acquire);
     }
 }

@@ -146,6 +146,7 @@ void mutators_forget_others(struct world *world) {
     for (struct mutator *m = world->mutators, *next = NULL; m; m = next) {
         next = m->next;
         if (m->host != &this_host) {
+            allocator_retire(world->space, m->allocator); /* a run may have been half moved */
             mutator_strike_off(m);
         }
     }

@@ -56,14 +56,15 @@ static COLD bool scope_make_room(const struct mutator *m, struct local_handles *
         wr_fail(WR_SEALED, "wr_handle_new: the innermost scope is sealed");
         return false;
     }
+    lock_acquire(&m->space->lock); /* or a forked child might free the old array again */
     struct local_handle *const items = arena_grow(
         &m->space->arena, handles->items, &handles->capacity, handles->count + 1, sizeof *items);
+    handles->items = items ? items : handles->items;
+    lock_release(&m->space->lock);
     if (!items) {
         wr_fail(WR_NO_MEMORY, "wr_handle_new: out of memory");
-        return false;
     }
-    handles->items = items;
-    return true;
+    return items != NULL;
 }
 
 wr_handle wr_handle_new(wr_thread *t, void *object) {
