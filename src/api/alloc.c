@@ -97,7 +97,8 @@ static bool alloc_ask_handler(struct mutator *m, size_t size) {
     if (handler && handler(&m->thread, size, data)) {
         return true;
     }
-    wr_fail(WR_NO_MEMORY, "wr_alloc: the heap is exhausted: no room for %zu bytes within %ju", size,
+    wr_fail(WR_NO_MEMORY,
+            "wr_alloc: the heap is exhausted: no room for %zu bytes within its limit of %ju", size,
             (uintmax_t)limit);
     return false;
 }

@@ -23,30 +23,15 @@ void pause_close_major(struct pause *pause) {
     }
 }
 
-struct stop_order {
-    struct world *world;
-    bool polite, stopped;
-};
-
-static void pause_run_stop_order(void *data) {
-    struct stop_order *const order = data;
-    order->stopped = world_stop(order->world, order->polite);
-}
-
 /* Under the world's lock. Whatever the result, pause_resume must follow. */
 static bool pause_stop(wr_heap *heap, bool polite) {
-    struct stop_order order = {&heap->world, polite, false};
-    if (heap->world.precise_roots) {
-        pause_run_stop_order(&order);
-    } else {
-        os_with_modules_locked(pause_run_stop_order, &order);
-    }
+    const bool stopped = world_stop(&heap->world, polite);
     lock_acquire(&heap->space.lock);
     heap->pauser = &this_host;
-    if (order.stopped) {
+    if (stopped) {
         allocators_retire_all(&heap->space);
     }
-    return order.stopped;
+    return stopped;
 }
 
 static void pause_resume(wr_heap *heap) {

@@ -61,39 +61,84 @@ static void world_name_straggler(const struct host *host) {
                 host->id, name);
 }
 
-bool world_stop(struct world *world, bool polite) {
+/* A stop in progress. */
+struct stop {
+    struct world *world;
+    struct mutator *late; /* the first that has not been seen blocked */
+    bool polite, begun;
+    uint64_t start, due;
+    uint64_t waited; /* by the plan, not the clock, which runs on while a debugger has us */
+    uint64_t complaint;
+};
+
+static void stop_begin(struct stop *stop) {
+    struct world *const world = stop->world;
     world->stopping = true;
     for (struct mutator *m = world->mutators; m; m = m->next) {
         mutator_call_attention(m);
         m->kernel_ticks = UINT64_MAX;
     }
-    const uint64_t start = os_now();
-    uint64_t due = start + (world->stop_anywhere ? STOP_SPIN : STOP_FIRST_WAIT);
-    uint64_t waited = 0; /* by the plan, not the clock, which runs on while a debugger has us */
-    for (struct mutator *m = world->mutators; m; m = m->next) {
-        for (uint64_t complaint = waited + STOP_COMPLAINT; m->host->state != HOST_BLOCKED;) {
-            const uint64_t now = os_now();
-            if (now - start < STOP_SPIN) {
-                os_relax();
-            } else if (now < due) {
-                os_wait(&m->host->state, HOST_RUNNING, due - now);
-            } else if (polite && waited >= STOP_POLITE_LIMIT) {
-                return false;
-            } else {
-                for (struct mutator *late = m; late; late = late->next) {
-                    world_hurry(world, late, waited, polite);
-                }
-                if (waited >= complaint) {
-                    world_name_straggler(m->host);
-                    complaint = NEVER;
-                }
-                const uint64_t wait = clamped(waited, STOP_FIRST_WAIT, STOP_LONGEST_WAIT);
-                waited += wait;
-                due = os_now() + wait;
-            }
+    stop->begun = true;
+    stop->start = os_now();
+    stop->due = stop->start + (world->stop_anywhere ? STOP_SPIN : STOP_FIRST_WAIT);
+}
+
+static void stop_press(struct stop *stop) {
+    for (struct mutator *m = stop->late; m; m = m->next) {
+        world_hurry(stop->world, m, stop->waited, stop->polite);
+    }
+    if (stop->waited >= stop->complaint) {
+        world_name_straggler(stop->late->host);
+        stop->complaint = NEVER;
+    }
+    const uint64_t wait = clamped(stop->waited, STOP_FIRST_WAIT, STOP_LONGEST_WAIT);
+    stop->waited += wait;
+    stop->due = os_now() + wait;
+}
+
+/* Waits for the mutators, but only for so long. */
+static void stop_round(void *data) {
+    struct stop *const stop = data;
+    const uint64_t end = stop->waited + (stop->polite ? STOP_POLITE_LIMIT : STOP_LONGEST_WAIT);
+    if (!stop->begun) {
+        stop_begin(stop);
+    }
+    while (stop->late) {
+        _Atomic uint32_t *const state = &stop->late->host->state;
+        if (*state == HOST_BLOCKED) {
+            stop->late = stop->late->next;
+            stop->complaint = stop->waited + STOP_COMPLAINT;
+            continue;
+        }
+        const uint64_t now = os_now();
+        if (now - stop->start < STOP_SPIN) {
+            os_relax();
+        } else if (now < stop->due) {
+            os_wait(state, HOST_RUNNING, stop->due - now);
+        } else if (stop->waited < end) {
+            stop_press(stop);
+        } else {
+            return;
         }
     }
-    return true;
+}
+
+/* Finding static data takes the loader's lock, so no thread may be stopped with it: rounds run
+ * under that lock. Between them it is free, in case a late thread is waiting for it. */
+bool world_stop(struct world *world, bool polite) {
+    struct stop stop = {
+        .world = world, .late = world->mutators, .polite = polite, .complaint = STOP_COMPLAINT};
+    for (;;) {
+        if (world->precise_roots) {
+            stop_round(&stop);
+        } else {
+            os_with_modules_locked(stop_round, &stop);
+        }
+        if (!stop.late || polite) {
+            return !stop.late;
+        }
+        os_wait(&stop.late->host->state, HOST_RUNNING, STOP_FIRST_WAIT);
+    }
 }
 
 void world_resume(struct world *world) {
