@@ -12,7 +12,7 @@ static enum scan bin_choose_scan(const struct bin *bin) {
         return SCAN_EPHEMERON;
     }
     const bool one_window = bin->size != 0 && bin->size <= (size_t)WORD_BITS * WORD_SIZE;
-    return one_window || !bin->traced ? SCAN_MASKS : SCAN_LAYOUT;
+    return one_window || bin->leaf ? SCAN_MASKS : SCAN_LAYOUT;
 }
 
 static void bin_describe(struct bin *bin, const wr_type *type, const struct layout *layout,
@@ -25,9 +25,13 @@ static void bin_describe(struct bin *bin, const wr_type *type, const struct layo
         .type = type,
         .layout = layout,
     };
+    bin->leaf = !bin->traced && size != 0;
+    bin->work = bin->traced && size != 0 ? (uint32_t)size : GRANULE;
     bin->scan = bin_choose_scan(bin);
     if (size != 0) {
         bin->window = layout_window(layout, 0, size / WORD_SIZE);
+        const uint64_t traced = bin->window.pointers | bin->window.tagged;
+        bin->reach = (uint32_t)least(traced ? highest_bit(traced) * WORD_SIZE : size - 1, 64);
         bin->reciprocal = (UINT64_C(1) << RECIPROCAL_SHIFT) / size + 1;
         for (size_t granule = 0; granule < WORD_BITS; granule += size / GRANULE) {
             bin->starts |= bit_mask(granule);

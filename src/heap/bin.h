@@ -19,7 +19,7 @@ enum {
 };
 
 enum scan {
-    SCAN_MASKS,    /* `window` covers the whole of a small slot, or nothing is traced */
+    SCAN_MASKS,    /* `window` covers all that is traced in a small slot */
     SCAN_LAYOUT,   /* window by window */
     SCAN_CALLBACK, /* the type's trace function */
     SCAN_EPHEMERON
@@ -33,8 +33,11 @@ struct bin {
     uint64_t reciprocal;  /* of the size; turns a division into a multiplication */
     size_t size;          /* of a slot; 0 in the bin for large objects */
     enum scan scan;
+    uint32_t work;   /* what marking one object counts for; see struct trace */
+    uint32_t reach;  /* the offset of its last traced word, or of one in its second cache line */
     unsigned flags;  /* the type's */
     bool traced;     /* whether objects can hold references */
+    bool leaf;       /* small and not traced: marking one is only clearing its bit */
     bool needs_stop; /* the callback may run only while the world is stopped */
     const wr_type *type;
     const struct layout *layout;

@@ -18,6 +18,7 @@
 
 #include "heap/bin.h"
 #include "heap/free_units.h"
+#include "os/vector.h"
 #include "report/recorder.h"
 #include "windrow/alloc.h"
 
@@ -48,11 +49,6 @@ struct segment {
     uint32_t next_queued[GENERATIONS];
     _Atomic bool queued[GENERATIONS];
     _Atomic uint32_t chunks_left; /* of a large object being scanned */
-};
-
-/* A word is a pointer if `(word & mask) == tag`, and then points at `word & address`. */
-struct tag_rule {
-    wr_word mask, tag, address;
 };
 
 struct space {
@@ -169,13 +165,10 @@ static ALWAYS_INLINE size_t bin_slot_index(const struct bin *bin, size_t offset_
     return offset_in_segment * bin->reciprocal >> RECIPROCAL_SHIFT;
 }
 
-/* False for a free unit, and for any offset outside the space. Needs no lock: an answer that is
- * out of date names a slot that is not white, unless the slot has been there all along. */
-static ALWAYS_INLINE bool space_locate(const struct space *space, size_t offset,
-                                       struct slot *slot) {
-    if (offset >= PEEK(&space->extent)) {
-        return false;
-    }
+/* False for a free unit. Needs no lock: an answer that is out of date names a slot that is not
+ * white, unless the slot has been there all along. */
+static ALWAYS_INLINE bool space_locate_within(const struct space *space, size_t offset,
+                                              struct slot *slot) {
     const uint64_t entry = space_unit(space, offset / UNIT);
     if (WR_LIKELY(unit_length(entry) != 0)) {
         slot->bin = unit_bin(entry);
@@ -189,6 +182,12 @@ static ALWAYS_INLINE bool space_locate(const struct space *space, size_t offset,
     slot->bin = unit_bin(head);
     slot->start = slot->segment * UNIT;
     return head != 0 && unit_back(head) == 0 && unit_length(head) == 0;
+}
+
+/* The same for any offset, in the space or not. */
+static ALWAYS_INLINE bool space_locate(const struct space *space, size_t offset,
+                                       struct slot *slot) {
+    return offset < PEEK(&space->extent) && space_locate_within(space, offset, slot);
 }
 
 static ALWAYS_INLINE size_t slot_size(const struct space *space, const struct slot *slot) {

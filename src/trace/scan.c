@@ -1,188 +1,79 @@
 /* The inner loop of marking.
  *
- * Marking waits on memory, in one of two ways. Where objects lie in the order they were linked,
- * the hardware prefetches well if the walk keeps to that order: so references within a segment are
- * followed at once, nearest first, with one word of the bitmap held in a register. Elsewhere each
- * object is a miss: so references that leave the segment go through a ring, where they wait while
- * their object and metadata are fetched. */
-#include "trace/tracer.h"
+ * Marking is slow when it waits for memory or mispredicts, and a plain loop does both for each
+ * object. So references leave the stack a batch at a time, and go through passes that do not branch
+ * on what they find:
+ *
+ *     sift    claims the references that point at the start of a condemned object
+ *     fetch   counts those objects, and prefetches the ones that have something to scan
+ *     scan    a round later, pushes the references that they hold
+ *
+ * Where objects lie in the order they were linked, walking them one by one is faster still, and for
+ * a list there is nothing to batch. So the tracer tries a walk now and then, and keeps to walks for
+ * as long as they are long. */
+#include "trace/scan.h"
 
 enum {
-    CHUNK_WORDS = 2048,     /* a large object is scanned, and shared, in pieces of this size */
-    STEP_FUEL = 32 * 1024,  /* a step ends after scanning this many bytes, */
-    FUEL_PER_REFERENCE = 96 /* counting this many for each trip through the ring */
+    SCAN_BATCH = 64,
+    SCAN_SHALLOW = 8,   /* fewer references than this are not worth a batch */
+    CHUNK_WORDS = 2048, /* a large object is scanned, and shared, in pieces of this size */
+
+    WALK_LONG = 16,  /* objects */
+    WALK_CREDIT = 8, /* how many short walks in a row a long one pays for */
+
+    /* A step ends after scanning this many bytes, counting each reference and each round too. */
+    STEP_FUEL = 96 * 1024,
+    FUEL_PER_REFERENCE = 48,
+    FUEL_PER_ROUND = 384
 };
 
 _Static_assert((int)CHUNK_WORDS <= (int)TRACER_VISIT_MAX &&
-                   (int)SEGMENT_SLOTS_MAX <= (int)TRACER_VISIT_MAX,
+                   (int)SEGMENT_SLOTS_MAX <= (int)TRACER_VISIT_MAX &&
+                   SCAN_BATCH * WORD_BITS <= (int)TRACER_VISIT_MAX,
                "a visit fits in the room that is kept for it");
 
-/* What the loop reads all the time, copied so that stores to the stack cannot alias it. */
-struct scan_view {
-    char *base;
-    size_t extent;
-    uint64_t *condemned;
-    const uint64_t *occupied;
-    struct tag_rule tags;
-    bool minor; /* a constant in each copy of the loop */
+/* Objects that have been claimed, and not yet scanned. */
+struct scan_batch {
+    size_t count;
+    size_t starts[SCAN_BATCH];
+    struct bin *bins[SCAN_BATCH];
 };
 
-/* Pushes an offset, unless it cannot be condemned. */
-static ALWAYS_INLINE size_t *scan_push(const struct scan_view *view, size_t *top, size_t offset) {
-    *top = offset;
-    if (view->minor) {
-        return offset < view->extent ? top + granule_test(view->condemned, offset) : top;
-    }
-    return top + (offset < view->extent);
-}
-
-/* The starts of the condemned objects in one word. `young` covers whole slots. */
-static ALWAYS_INLINE uint64_t scan_claimable(const struct scan_view *view, size_t word) {
-    const uint64_t condemned = PEEK(&view->condemned[word]);
-    return view->minor ? condemned & view->occupied[word] : condemned;
-}
-
-static COLD void scan_wake_ephemerons(struct tracer *tracer, size_t word, uint64_t keys) {
-    for (; keys; keys &= keys - 1) {
-        tracer->woken = ephemerons_wake(tracer->trace, lowest_offset(word, keys), tracer->woken);
-    }
-}
-
-/* Clears condemned bits, and returns those that another tracer cleared first. An atomic costs as
- * much as marking several objects, so it is paid once for a word and not at all by a lone tracer.
- */
-static ALWAYS_INLINE uint64_t scan_claim(struct tracer *tracer, const struct scan_view *view,
-                                         size_t word, uint64_t objects) {
-    uint64_t lost = 0;
-    if (tracer->entry == TRACE_ALONE) {
-        bits_assign(&view->condemned[word], objects, false);
-    } else {
-        lost = objects & ~__atomic_fetch_and(&view->condemned[word], ~objects, __ATOMIC_SEQ_CST);
-    }
-    struct trace *const trace = tracer->trace;
-    if (WR_UNLIKELY(trace->ephemerons.count != 0)) {
-        const uint64_t keys =
-            objects & __atomic_load_n(&trace->space->awaited[word], __ATOMIC_SEQ_CST);
-        if (keys) {
-            scan_wake_ephemerons(tracer, word, keys);
-        }
-    }
-    return lost;
-}
-
-static ALWAYS_INLINE void scan_count(struct tracer *tracer, size_t objects, size_t size,
-                                     size_t work) {
-    tracer->objects += objects;
-    tracer->bytes += objects * size;
-    tracer->work += objects * work;
-}
-
-/* A walk within one segment. Its stack grows down from the far end of the tracer's. */
-struct scan_walk {
-    size_t low, length; /* the segment */
-    size_t here, next;  /* the object being scanned, and the nearest that it refers to, or 0 */
-    size_t *near, *far;
-};
-
-static ALWAYS_INLINE size_t scan_distance(size_t a, size_t b) {
-    return a > b ? a - b : b - a;
-}
-
-static ALWAYS_INLINE void scan_fields(const struct scan_view *view, struct scan_walk *walk,
-                                      uint64_t mask, bool tagged) {
-    const any_word *const object = (const any_word *)(view->base + walk->here);
+static ALWAYS_INLINE size_t *scan_mask(const struct scan_view *view, size_t *top,
+                                       const any_word *words, uint64_t mask, bool tagged) {
     for (; mask; mask &= mask - 1) {
-        const size_t target =
-            word_offset(view->base, &view->tags, load_foreign(&object[lowest_bit(mask)]), tagged);
-        if (target - walk->low >= walk->length) {
-            walk->far = scan_push(view, walk->far, target);
-        } else if (walk->next == 0) {
-            walk->next = target;
-        } else if (scan_distance(target, walk->here) < scan_distance(walk->next, walk->here)) {
-            *--walk->near = walk->next;
-            walk->next = target;
-        } else {
-            *--walk->near = target;
-        }
-    }
-}
-
-/* Marks all that can be reached from `offset` without leaving its segment of small objects. Claims
- * are gathered for a word at a time, so two tracers may scan one object; only one counts it. */
-static ALWAYS_INLINE size_t *scan_segment(struct tracer *tracer, const struct scan_view *view,
-                                          size_t *top, size_t offset, uint64_t entry) {
-    const struct bin *const bin = unit_bin(entry);
-    const struct window window = bin->window;
-    size_t *const bottom = &tracer->stack[COUNT_OF(tracer->stack)];
-    struct scan_walk walk = {.low = (offset / UNIT - unit_back(entry)) * UNIT,
-                             .length = unit_length(entry) * UNIT,
-                             .near = bottom,
-                             .far = top};
-    size_t count = 0;
-    for (bool more = true; more;) {
-        const size_t word = offset / BITMAP_WORD_SPAN;
-        const uint64_t before = scan_claimable(view, word);
-        uint64_t left = before;
-        do {
-            walk.here = round_down(offset, GRANULE);
-            walk.next = 0;
-            if (left & bit_mask(offset / GRANULE)) {
-                left &= ~bit_mask(offset / GRANULE);
-                count++;
-                scan_fields(view, &walk, window.pointers, false);
-                scan_fields(view, &walk, window.tagged, true);
-            } else {
-                /* Either it is marked already, or this points into the middle of it. */
-                const size_t start = walk.low + bin_slot_index(bin, offset - walk.low) * bin->size;
-                if (start != walk.here &&
-                    walk.here - start <= tracer->trace->space->displacement_max) {
-                    walk.next = start;
-                }
-            }
-            if (walk.next == 0) {
-                more = walk.near != bottom;
-                if (!more) {
-                    break;
-                }
-                walk.next = *walk.near++;
-            }
-            offset = walk.next;
-        } while (offset / BITMAP_WORD_SPAN == word);
-        if (left != before) {
-            const uint64_t lost = scan_claim(tracer, view, word, before & ~left);
-            count -= WR_UNLIKELY(lost) ? count_bits(lost) : 0;
-        }
-    }
-    scan_count(tracer, count, bin->size, bin->traced ? bin->size : GRANULE);
-    return walk.far;
-}
-
-static ALWAYS_INLINE size_t *scan_window(const struct scan_view *view, size_t *top,
-                                         const any_word *words, uint64_t mask, bool tagged) {
-    if (mask == UINT64_MAX) {
-        for (size_t i = WORD_BITS; i-- > 0;) {
-            top = scan_push(view, top,
-                            word_offset(view->base, &view->tags, load_foreign(&words[i]), tagged));
-        }
-        return top;
-    }
-    for (; mask; mask &= mask - 1) {
-        const wr_word word = load_foreign(&words[lowest_bit(mask)]);
-        top = scan_push(view, top, word_offset(view->base, &view->tags, word, tagged));
+        top = scan_push(view, top, scan_load(view, &words[lowest_bit(mask)], tagged));
     }
     return top;
+}
+
+/* Vectors go by whole cache lines, since a masked load fetches every line that it spans. */
+static ALWAYS_INLINE size_t *scan_window(const struct scan_view *view, size_t *top,
+                                         const any_word *words, struct window window) {
+    if (!view->vectors) {
+        top = scan_mask(view, top, words, window.pointers, false);
+        return scan_mask(view, top, words, window.tagged, true);
+    }
+    size_t skew = (uintptr_t)words / WORD_SIZE % OS_VECTOR_WORDS;
+    for (words -= skew;; words += OS_VECTOR_WORDS, skew = 0) {
+        top = os_filter_words(&view->filter, top, words, (uint8_t)(window.pointers << skew),
+                              (uint8_t)(window.tagged << skew));
+        window.pointers >>= OS_VECTOR_WORDS - skew;
+        window.tagged >>= OS_VECTOR_WORDS - skew;
+        if (!(window.pointers | window.tagged)) {
+            return top;
+        }
+    }
 }
 
 /* Pushes the references in words `from` up to `to` of an object. */
 static ALWAYS_INLINE void scan_layout(struct tracer *tracer, const struct scan_view *view,
                                       const struct slot *slot, size_t from, size_t to) {
-    const any_word *const words = (const any_word *)(view->base + slot->start);
+    const any_word *const words = scan_words_at(view, slot->start);
     size_t *top = tracer->top;
-    tracer->work += (to - from) * WORD_SIZE;
     for (; from < to; from += WORD_BITS) {
-        const struct window window = layout_window(slot->bin->layout, from, to - from);
-        top = scan_window(view, top, &words[from], window.pointers, false);
-        top = scan_window(view, top, &words[from], window.tagged, true);
+        top =
+            scan_window(view, top, &words[from], layout_window(slot->bin->layout, from, to - from));
     }
     tracer->top = top;
 }
@@ -191,41 +82,189 @@ static size_t scan_chunk_count(size_t size) {
     return round_up(size / WORD_SIZE, CHUNK_WORDS) / CHUNK_WORDS;
 }
 
-/* Marks one object that scan_segment cannot. */
-static ALWAYS_INLINE void scan_object(struct tracer *tracer, const struct scan_view *view,
-                                      size_t offset) {
-    struct trace *const trace = tracer->trace;
-    struct space *const space = trace->space;
+/* Undoes the claim of an object whose callback must wait for a stopped world, and posts it. */
+static COLD void scan_put_back(struct tracer *tracer, size_t start) {
     struct slot slot;
-    if (!trace_condemns(trace, offset, &slot) ||
-        round_down(offset - slot.start, GRANULE) > space->displacement_max) {
+    if (space_locate(tracer->trace->space, start, &slot)) {
+        __atomic_fetch_or(&tracer->trace->condemned[start / BITMAP_WORD_SPAN],
+                          bit_mask(start / GRANULE), __ATOMIC_SEQ_CST);
+        trace_post(tracer->trace, &slot, tracer->home);
+        tracer->objects--;
+        tracer->bytes -= slot.bin->size;
+        tracer->work -= slot.bin->work;
+    }
+}
+
+/* Scans a claimed object that one window does not describe. */
+static ALWAYS_INLINE void scan_unusual(struct tracer *tracer, const struct scan_view *view,
+                                       struct bin *bin, size_t start) {
+    struct trace *const trace = tracer->trace;
+    if (bin->needs_stop && !PEEK(&trace->stopped)) {
+        scan_put_back(tracer, start);
         return;
     }
-    if (slot.bin->needs_stop && !PEEK(&trace->stopped)) {
-        trace_post(trace, &slot, tracer->home);
-        return;
-    }
-    if (scan_claim(tracer, view, slot.start / BITMAP_WORD_SPAN, bit_mask(slot.start / GRANULE))) {
-        return;
-    }
-    const size_t size = slot_size(space, &slot);
-    scan_count(tracer, 1, size, slot.bin->scan == SCAN_CALLBACK ? size : GRANULE);
-    if (slot.bin->scan == SCAN_CALLBACK) {
-        slot.bin->type->trace(view->base + slot.start, &tracer->visitor);
-    } else if (slot.bin->scan == SCAN_EPHEMERON) {
-        ephemerons_scan(trace, (struct wr_ephemeron *)(view->base + slot.start), &tracer->visitor);
-    } else if (slot.bin->scan == SCAN_LAYOUT && size <= WR_SMALL_MAX) {
+    const struct slot slot = {bin, start / UNIT, start}; /* the segment is right if it is large */
+    const size_t size = slot_size(trace->space, &slot);
+    char *const object = trace->space->base + start;
+    tracer->bytes += size - bin->size;
+    tracer_make_room(tracer);
+    if (bin->scan == SCAN_CALLBACK) {
+        tracer->work += size - bin->size;
+        bin->type->trace(object, &tracer->visitor);
+    } else if (bin->scan == SCAN_EPHEMERON) {
+        ephemerons_scan(trace, (struct wr_ephemeron *)object, &tracer->visitor);
+    } else if (bin->size != 0) {
         scan_layout(tracer, view, &slot, 0, size / WORD_SIZE);
-    } else if (slot.bin->scan == SCAN_LAYOUT) {
-        space->segments[slot.segment].chunks_left = (uint32_t)scan_chunk_count(size);
+    } else if (bin->traced) {
+        trace->space->segments[slot.segment].chunks_left = (uint32_t)scan_chunk_count(size);
         trace_enqueue(trace, slot.segment, tracer->home);
     }
+    tracer_make_room(tracer);
+}
+
+/* A reference that found no condemned start may point into the middle of an object. If so the
+ * start takes its place on the stack. */
+static ALWAYS_INLINE void scan_recheck(struct tracer *tracer, const struct scan_view *view,
+                                       const size_t *references, size_t count) {
+    const struct space *const space = tracer->trace->space;
+    for (size_t i = 0; i < count; i++) {
+        const size_t granule = round_down(references[i], GRANULE);
+        struct slot slot;
+        if (space_locate_within(space, granule, &slot) && WR_UNLIKELY(slot.start != granule) &&
+            granule - slot.start <= space->displacement_max &&
+            granule_test(view->condemned, slot.start)) {
+            *tracer->top++ = slot.start;
+        }
+    }
+}
+
+/* Takes `count` references off the stack. A tracer that is not alone leaves the claims for later.
+ */
+static ALWAYS_INLINE void scan_sift(struct tracer *tracer, const struct scan_view *view,
+                                    struct scan_batch *batch, size_t count, bool alone) {
+    const size_t *const references = tracer->top -= count;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&view->condemned[references[i] / BITMAP_WORD_SPAN], 1);
+        __builtin_prefetch(&view->units[references[i] / UNIT]);
+    }
+    size_t misses[SCAN_BATCH];
+    size_t hit_count = 0;
+    size_t miss_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t offset = references[i];
+        const size_t word = offset / BITMAP_WORD_SPAN;
+        const uint64_t bit = bit_mask(offset / GRANULE);
+        const uint64_t start = scan_starts(view, word, bit);
+        const uint64_t bits = PEEK(&view->condemned[word]);
+        if (alone) {
+            POKE(&view->condemned[word], bits & ~start);
+        }
+        batch->starts[hit_count] = misses[miss_count] = offset;
+        hit_count += (bits & start) != 0;
+        miss_count += view->minor ? (bits & bit & ~start) != 0 : (bits & bit) == 0;
+    }
+    batch->count = hit_count;
+    scan_recheck(tracer, view, misses, miss_count);
+}
+
+/* Claims a batch against other tracers, neighbours together, and drops what they won. */
+static ALWAYS_INLINE void scan_contest(const struct scan_view *view, struct scan_batch *batch) {
+    size_t *const starts = batch->starts;
+    const size_t count = batch->count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count;) {
+        const size_t word = starts[i] / BITMAP_WORD_SPAN;
+        uint64_t wanted = 0;
+        do {
+            wanted |= bit_mask(starts[i++] / GRANULE);
+        } while (i < count && starts[i] / BITMAP_WORD_SPAN == word);
+        for (uint64_t won = scan_claim(&view->condemned[word], wanted, false); won;
+             won &= won - 1) {
+            starts[kept++] = lowest_offset(word, won);
+        }
+    }
+    batch->count = kept;
+}
+
+static ALWAYS_INLINE void scan_fetch(struct tracer *tracer, const struct scan_view *view,
+                                     struct scan_batch *batch) {
+    const size_t count = batch->count;
+    size_t kept = 0;
+    uint64_t bytes = 0;
+    uint64_t work = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t start = round_down(batch->starts[i], GRANULE);
+        /* Relaxed: the object was old or young before this trace was opened, and so was its bin. */
+        struct bin *const bin = unit_bin(PEEK(&view->units[start / UNIT]));
+        bytes += bin->size;
+        work += bin->work;
+        batch->starts[kept] = start;
+        batch->bins[kept] = bin;
+        kept += !bin->leaf;
+    }
+    for (size_t i = 0; i < kept; i++) {
+        const char *const object = (const char *)scan_words_at(view, batch->starts[i]);
+        __builtin_prefetch(object);
+        __builtin_prefetch(object + batch->bins[i]->reach);
+    }
+    batch->count = kept;
+    tracer->objects += count;
+    tracer->bytes += bytes;
+    tracer->work += work;
+}
+
+static ALWAYS_INLINE void scan_fill(struct tracer *tracer, const struct scan_view *view,
+                                    struct scan_batch *batch, size_t count) {
+    if (tracer->entry == TRACE_ALONE) {
+        scan_sift(tracer, view, batch, count, true);
+    } else {
+        scan_sift(tracer, view, batch, count, false);
+        scan_contest(view, batch);
+    }
+    for (size_t i = 0; WR_UNLIKELY(tracer->trace->ephemerons.count != 0) && i < batch->count; i++) {
+        scan_wake_ephemerons(tracer, batch->starts[i] / BITMAP_WORD_SPAN,
+                             bit_mask(batch->starts[i] / GRANULE));
+    }
+    scan_fetch(tracer, view, batch);
+}
+
+static ALWAYS_INLINE void scan_empty(struct tracer *tracer, const struct scan_view *view,
+                                     struct scan_batch *batch) {
+    tracer_make_room(tracer);
+    size_t *top = tracer->top;
+    const size_t count = batch->count;
+    for (size_t i = 0; i < count; i++) {
+        struct bin *const bin = batch->bins[i];
+        if (WR_LIKELY(bin->scan == SCAN_MASKS)) {
+            top = scan_window(view, top, scan_words_at(view, batch->starts[i]), bin->window);
+        } else {
+            tracer->top = top;
+            scan_unusual(tracer, view, bin, batch->starts[i]);
+            top = tracer->top;
+        }
+    }
+    tracer->top = top;
+    batch->count = 0;
+}
+
+/* Walks from the reference on top of the stack. False if its segment does not suit. */
+static ALWAYS_INLINE bool scan_try_walk(struct tracer *tracer) {
+    const uint64_t entry = space_unit(tracer->trace->space, tracer->top[-1] / UNIT);
+    if (unit_length(entry) == 0 || unit_bin(entry)->scan != SCAN_MASKS) {
+        tracer->walk_credit = 0;
+        return false;
+    }
+    const size_t offset = *--tracer->top;
+    tracer_make_room(tracer);
+    const bool long_walk = tracer_walk(tracer, offset) >= WALK_LONG;
+    tracer->walk_credit = long_walk ? WALK_CREDIT : (unsigned)excess(tracer->walk_credit, 1);
+    return true;
 }
 
 /* Takes a segment's pending objects, or the next chunk of a large one. False if none is queued. */
 static ALWAYS_INLINE bool scan_take_segment(struct tracer *tracer, const struct scan_view *view) {
     struct trace *const trace = tracer->trace;
-    const size_t segment = trace_dequeue(trace, tracer->home);
+    const size_t segment = trace_has_queued(trace) ? trace_dequeue(trace, tracer->home) : 0;
     if (segment == 0) {
         return false;
     }
@@ -242,54 +281,56 @@ static ALWAYS_INLINE bool scan_take_segment(struct tracer *tracer, const struct 
         const struct slot slot = {segment_bin(trace->space, segment), segment, segment * UNIT};
         const size_t size = slot_size(trace->space, &slot);
         const size_t from = (scan_chunk_count(size) - left) * CHUNK_WORDS;
-        scan_layout(tracer, view, &slot, from, least(from + CHUNK_WORDS, size / WORD_SIZE));
+        const size_t to = least(from + CHUNK_WORDS, size / WORD_SIZE);
+        scan_layout(tracer, view, &slot, from, to);
+        tracer->work += (to - from) * WORD_SIZE;
     }
     return true;
 }
 
-static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor) {
-    const struct space *const space = tracer->trace->space;
-    const struct scan_view view = {space->base,     PEEK(&space->extent), tracer->trace->condemned,
-                                   space->occupied, space->tags,          minor};
-    const uint64_t *const units = space->units;
+static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vectors) {
+    const struct scan_view view = scan_view_of(tracer->trace, minor, vectors);
+    struct scan_batch batches[2];
+    struct scan_batch *fetching = &batches[0];
+    fetching->count = 0;
+    tracer->walk_credit += tracer->walk_credit == 0;
     const uint64_t work_before = tracer->work;
-    for (size_t trips = 0; tracer->work - work_before + trips * FUEL_PER_REFERENCE < STEP_FUEL;
-         trips++) {
-        tracer_make_room(tracer);
-        size_t *top = tracer->top;
-        size_t tail = tracer->ring_tail;
-        const size_t head = tracer->ring_head;
-        for (; top != tracer->stack && tail - head < TRACER_RING; tail++) {
-            const size_t offset = *--top;
-            __builtin_prefetch(view.base + offset);
-            __builtin_prefetch(&view.condemned[offset / BITMAP_WORD_SPAN], 1);
-            __builtin_prefetch(&units[offset / UNIT]);
-            tracer->ring[tail % TRACER_RING] = offset;
-        }
-        tracer->ring_tail = tail;
-        tracer->top = top;
-        if (head == tail) {
-            if (!scan_take_segment(tracer, &view)) {
-                return false;
-            }
-            continue;
-        }
-        const size_t offset = tracer->ring[head % TRACER_RING];
-        tracer->ring_head = head + 1;
-        const uint64_t entry = space_unit(space, offset / UNIT);
-        if (WR_LIKELY(unit_length(entry) != 0 && unit_bin(entry)->scan == SCAN_MASKS)) {
-            tracer->top = scan_segment(tracer, &view, top, offset, entry);
-        } else {
-            scan_object(tracer, &view, offset);
-        }
+    /* What has been claimed cannot be posted, so a step never ends with a batch in flight. */
+    for (size_t spent = 0;; spent += FUEL_PER_ROUND) {
         if (WR_UNLIKELY(tracer->woken)) {
             ephemerons_scan(tracer->trace, tracer->woken, &tracer->visitor);
             tracer->woken = NULL;
         }
+        const bool fuelled = tracer->work - work_before + spent < STEP_FUEL;
+        const size_t depth = fuelled ? tracer_depth(tracer) : 0;
+        if (fuelled && depth < SCAN_SHALLOW && scan_take_segment(tracer, &view)) {
+            continue;
+        }
+        if (depth == 0 && fetching->count == 0) {
+            return !fuelled;
+        }
+        if (fetching->count == 0 && (depth == 1 || tracer->walk_credit > 0) &&
+            scan_try_walk(tracer)) {
+            continue;
+        }
+        struct scan_batch *const fetched = fetching;
+        fetching = &batches[fetched == &batches[0]];
+        scan_fill(tracer, &view, fetching, least(depth, SCAN_BATCH));
+        scan_empty(tracer, &view, fetched);
+        spent += least(depth, SCAN_BATCH) * FUEL_PER_REFERENCE;
     }
-    return true;
+}
+
+static OS_VECTOR_CODE NOINLINE bool scan_step_with_vectors(struct tracer *tracer, bool minor) {
+    return minor ? scan_step(tracer, true, true) : scan_step(tracer, false, true);
+}
+
+static NOINLINE bool scan_step_portably(struct tracer *tracer, bool minor) {
+    return minor ? scan_step(tracer, true, false) : scan_step(tracer, false, false);
 }
 
 bool tracer_step(struct tracer *tracer) {
-    return tracer->trace->generation == MINOR ? scan_step(tracer, true) : scan_step(tracer, false);
+    const bool minor = tracer->trace->generation == MINOR;
+    return os_has_vectors() ? scan_step_with_vectors(tracer, minor)
+                            : scan_step_portably(tracer, minor);
 }

@@ -61,28 +61,14 @@ void tracer_spill_oldest(struct tracer *tracer, size_t count) {
     memmove(tracer->stack, tracer->stack + count, tracer_depth(tracer) * sizeof(size_t));
 }
 
-static void tracer_spill_ring(struct tracer *tracer, size_t count) {
-    for (; count > 0; count--) {
-        tracer_post(tracer, tracer->ring[tracer->ring_head++ % TRACER_RING]);
-    }
-}
-
-static size_t tracer_holding(const struct tracer *tracer) {
-    return tracer_depth(tracer) + (tracer->ring_tail - tracer->ring_head);
-}
-
 void tracer_spill(struct tracer *tracer) {
     tracer_spill_oldest(tracer, tracer_depth(tracer));
-    tracer_spill_ring(tracer, tracer_holding(tracer));
 }
 
 /* The oldest references are nearest the roots, and so likely to lead to the most work. */
 static void tracer_donate(struct tracer *tracer) {
-    const size_t count = least(tracer_holding(tracer) / 2, SHARE_MAX);
-    const size_t from_stack = least(count, tracer_depth(tracer));
     tracer->trace->hungry = false;
-    tracer_spill_oldest(tracer, from_stack);
-    tracer_spill_ring(tracer, count - from_stack);
+    tracer_spill_oldest(tracer, least(tracer_depth(tracer) / 2, SHARE_MAX));
 }
 
 static void tracer_publish(struct tracer *tracer) {
@@ -99,7 +85,7 @@ static void tracer_publish(struct tracer *tracer) {
 /* Between steps: makes room for other tracers, and calls for them if that is worthwhile. */
 static void tracer_cooperate(struct tracer *tracer, bool rally) {
     struct trace *const trace = tracer->trace;
-    const bool plenty = tracer_holding(tracer) >= SHARE_MIN;
+    const bool plenty = tracer_depth(tracer) >= SHARE_MIN;
     if (plenty && trace->hungry && !trace_has_queued(trace)) {
         tracer_donate(tracer);
     }
@@ -145,7 +131,7 @@ bool tracer_drain(struct tracer *tracer, struct quantum quantum) {
     bool worked = false;
     uint64_t idle_since = NEVER;
     for (unsigned spins = 1;; spins++) {
-        if (tracer_holding(tracer) > 0 || trace_has_queued(trace)) {
+        if (tracer_depth(tracer) > 0 || trace_has_queued(trace)) {
             tracer->entry = trace_enter(trace);
             if (tracer->entry != TRACE_REFUSED) {
                 tracer_work(tracer, &quantum);

@@ -5,14 +5,12 @@
 #include "trace/trace.h"
 
 enum {
-    TRACER_RING = 32,
-
     /* The most references that one visit can push: every word of a segment, or of a chunk. */
     TRACER_VISIT_MAX = SEGMENT_TARGET_UNITS * UNIT / WORD_SIZE,
     TRACER_STACK = 3 * TRACER_VISIT_MAX
 };
 
-/* The stack and the ring hold references, as offsets, that have been found but not looked at. */
+/* The stack holds references, as offsets, that have been found but not looked at. */
 struct tracer {
     wr_visitor visitor; /* pushes what it is shown */
     struct trace *trace;
@@ -20,11 +18,10 @@ struct tracer {
     bool is_helper;
     enum trace_entry entry;
     uint64_t objects, bytes, work; /* not yet added to the trace's */
-    struct wr_ephemeron *woken;    /* by the current trip of the inner loop */
-    size_t ring_head, ring_tail;
+    struct wr_ephemeron *woken;    /* by the current round of the inner loop */
+    unsigned walk_credit;          /* see scan.c */
     size_t *top;
-    size_t ring[TRACER_RING];
-    size_t stack[TRACER_STACK + 1];
+    size_t stack[TRACER_STACK + OS_VECTOR_WORDS];
 };
 
 /* When a tracer stops, at the latest. */
@@ -47,7 +44,7 @@ INTERNAL bool tracer_drain(struct tracer *tracer, struct quantum quantum);
 /* Posts everything that the tracer holds. */
 INTERNAL void tracer_spill(struct tracer *tracer);
 
-/* The inner loop, in scan.c. It takes references from the ring, and segments from the queues, for
+/* The inner loop, in scan.c. It takes references from the stack, and segments from the queues, for
  * some microseconds. Returns false if it ran out of both. */
 INTERNAL bool tracer_step(struct tracer *tracer);
 

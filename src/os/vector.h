@@ -1,0 +1,63 @@
+/* The one vector kernel: picking out the words that point into a range.
+ *
+ * A function marked OS_VECTOR_CODE may use it, and may be called only if os_has_vectors(). */
+#ifndef WINDROW_OS_VECTOR_H
+#define WINDROW_OS_VECTOR_H
+
+#include "os/compiler.h"
+
+enum { OS_VECTOR_WORDS = 8 };
+
+/* A tagged word is a pointer if `(word & mask) == tag`, and then points at `word & address`. */
+struct tag_rule {
+    uintptr_t mask, tag, address;
+};
+
+struct word_filter {
+    uintptr_t base;
+    size_t extent;
+    struct tag_rule tags;
+};
+
+#if defined(__x86_64__) && !defined(OS_SANITIZED)
+#include <immintrin.h>
+
+#define OS_VECTOR_TARGET __attribute__((target("avx512f,avx512dq,bmi,bmi2,popcnt,prfchw")))
+#define OS_VECTOR_CODE OS_VECTOR_TARGET __attribute__((flatten))
+
+static inline bool os_has_vectors(void) {
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("bmi2");
+}
+
+/* Reads those of eight words that have a bit in `pointers` or `tagged`. Stores from `out` on the
+ * offset of each that points within the filter's range, and returns the end. It may write eight
+ * words regardless. */
+static inline OS_VECTOR_TARGET size_t *os_filter_words(const struct word_filter *filter,
+                                                       size_t *out, const any_word *words,
+                                                       uint8_t pointers, uint8_t tagged) {
+    __m512i values = _mm512_maskz_loadu_epi64(pointers | tagged, words);
+    if (tagged) {
+        pointers |= _mm512_mask_cmpeq_epu64_mask(
+            tagged, _mm512_and_si512(values, _mm512_set1_epi64((long long)filter->tags.mask)),
+            _mm512_set1_epi64((long long)filter->tags.tag));
+        values = _mm512_mask_and_epi64(values, tagged, values,
+                                       _mm512_set1_epi64((long long)filter->tags.address));
+    }
+    const __m512i offsets = _mm512_sub_epi64(values, _mm512_set1_epi64((long long)filter->base));
+    const __mmask8 inside = _mm512_mask_cmplt_epu64_mask(
+        pointers, offsets, _mm512_set1_epi64((long long)filter->extent));
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi64(inside, offsets));
+    return out + __builtin_popcount(inside);
+}
+#else
+#define OS_VECTOR_CODE
+
+static inline bool os_has_vectors(void) {
+    return false;
+}
+
+#define os_filter_words(filter, out, words, pointers, tagged) (__builtin_trap(), (out))
+#endif
+
+#endif
