@@ -14,7 +14,7 @@ static void fork_each_lock(enum lock_rank rank, void (*action)(struct lock *)) {
         struct trace *const major = &heap->traces[MAJOR];
         struct lock *const locks[] = {&heap->helpers.lock,  &heap->finalizers.notify_lock,
                                       &heap->world.lock,    &heap->space.lock,
-                                      &major->held.lock,    &heap->world.announce_lock,
+                                      &major->held.lock,    &heap->world.remembered_lock,
                                       &heap->recorder.lock, &heap->space.arena.lock};
         for (size_t i = 0; i < COUNT_OF(locks) + TRACE_QUEUES; i++) {
             struct lock *const lock =

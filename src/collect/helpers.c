@@ -1,6 +1,8 @@
 /* Starting and ending helpers, and their main loop. */
 #include "collect/helpers.h"
 
+#include <limits.h>
+
 #include "collect/heap.h"
 #include "os/machine.h"
 
@@ -23,9 +25,14 @@ struct helper {
 void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus) {
     const bool chosen = workers != OPTION_UNSET;
     helpers->limit = (unsigned)(chosen ? workers : clamped(cpus - 1, 1, HELPERS_USUAL_MAX));
-    helpers->mark = chosen || cpus > 1;
+    helpers->cpus = chosen ? UINT_MAX : cpus;
+    helpers_note_demand(helpers, 1);
     helpers->bytes_each = BYTES_PER_HELPER;
     lock_init(&helpers->lock, LOCK_HELPERS);
+}
+
+void helpers_note_demand(struct helpers *helpers, unsigned busy) {
+    helpers->spare = (unsigned)excess(helpers->cpus, greatest(busy, 1));
 }
 
 void helpers_wake(struct helpers *helpers) {
@@ -37,7 +44,7 @@ void helpers_wake(struct helpers *helpers) {
 
 void helpers_rally(struct trace *trace) {
     struct helpers *const helpers = &CONTAINER_OF(trace->space, wr_heap, space)->helpers;
-    if (helpers->mark) {
+    if (PEEK(&trace->stopped) ? helpers->cpus > 1 : helpers->spare > 0) {
         helpers_wake(helpers);
     }
 }
@@ -49,7 +56,10 @@ static bool helper_mark(struct helper *helper) {
         tracer_bind(&helper->tracer, &heap->traces[MINOR], helper->number);
         tracer_drain(&helper->tracer, quantum);
     }
+    const bool may_run = helper->number <= heap->helpers.spare ||
+                         (helper->number == 1 && chores_program_is_quiet(&heap->helpers.chores));
     return !trace_is_closed(&heap->traces[MAJOR]) && !major_is_waiting(heap) &&
+           (may_run || PEEK(&heap->traces[MAJOR].stopped)) &&
            major_work(heap, &helper->tracer, helper->number, quantum);
 }
 
@@ -60,8 +70,7 @@ static void *helper_main(void *data) {
     for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
         const bool chores = helper->number == 1;
         if ((chores && destructors_run(helper->heap, os_now() + MILLISECOND)) |
-            ((helpers->mark || (chores && chores_program_is_quiet(&helpers->chores))) &&
-             helper_mark(helper))) {
+            helper_mark(helper)) {
             continue;
         }
         const uint64_t rest = chores ? chores_do(helper->heap) : NEVER;
@@ -118,7 +127,7 @@ void helpers_provide(wr_heap *heap) {
 void helpers_after_pause(wr_heap *heap) {
     struct helpers *const helpers = &heap->helpers;
     helpers_provide(heap);
-    if (helpers->count > 0 && ((helpers->mark && major_has_work(heap)) ||
+    if (helpers->count > 0 && ((helpers->spare > 0 && major_has_work(heap)) ||
                                destructors_are_pending(heap) || chores_need_waking(heap))) {
         helpers_wake(helpers);
     }

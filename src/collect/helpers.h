@@ -7,9 +7,11 @@
 #include "trace/tracer.h"
 
 struct helpers {
-    unsigned limit; /* the most there may be */
-    bool mark;      /* false if there is no core to spare, and the one helper only does chores */
+    unsigned limit;      /* the most there may be */
     uint64_t bytes_each; /* one is worth having for each so many bytes that may have to be marked */
+
+    unsigned cpus;          /* to share with the program; unlimited if `workers` was chosen */
+    _Atomic unsigned spare; /* how many may work while the program runs */
 
     struct lock lock; /* guards the list and `bans` */
     struct helper *list;
@@ -30,6 +32,10 @@ INTERNAL void helpers_init(struct helpers *helpers, uint64_t workers, unsigned c
  * as the heap now deserves. The second also wakes them if they have something to do. */
 INTERNAL void helpers_provide(wr_heap *heap);
 INTERNAL void helpers_after_pause(wr_heap *heap);
+
+/* In a pause: `busy` of the program's threads have been running. A helper that took the CPU from
+ * one of those would hold up the next stop for a whole time slice. */
+INTERNAL void helpers_note_demand(struct helpers *helpers, unsigned busy);
 
 INTERNAL void helpers_wake(struct helpers *helpers);
 

@@ -97,8 +97,8 @@ static void major_visit_roots(struct pause *pause, struct marker *marker, enum r
 }
 
 /* The old generation is now what was marked, and what has been promoted since marking began. */
-static void major_account(wr_heap *heap) {
-    const struct major *const major = &heap->major;
+static void major_account(wr_heap *heap, uint64_t now) {
+    struct major *const major = &heap->major;
     const struct trace *const trace = &heap->traces[MAJOR];
     struct space *const space = &heap->space;
     const uint64_t objects = excess(major->objects_at_start, trace->objects);
@@ -112,22 +112,29 @@ static void major_account(wr_heap *heap) {
          space->gauges.old_bytes + trace->bytes - major->progress.old_at_start);
     POKE(&space->gauges.live_bytes, trace->bytes);
     heap->external_floor = heap->external_bytes;
+    const bool paced = major->cycle->cause == WR_CAUSE_ALLOCATION && major->last_end != 0;
     pacer_after_major(&heap->pacer, &(struct major_report){
                                         .live = trace->bytes,
                                         .work = trace->work,
                                         .root_ns = major->root_ns,
+                                        .grown = heap->promoted_bytes - major->promoted_at_last_end,
+                                        .interval_ns = paced ? now - major->last_end : 0,
+                                        .mark_ns = recorder_step_time(&heap->recorder, major->cycle,
+                                                                      WR_STEP_MARK),
                                         .overlapped = major->cycle == &major->record,
                                         .spent = major->progress.spent,
                                         .helper_work = trace->helper_work,
                                     });
+    major->last_end = now;
+    major->promoted_at_last_end = heap->promoted_bytes;
 }
 
 static void major_start_sweeping(struct pause *pause, const struct marker *marker) {
     wr_heap *const heap = pause->heap;
     struct major *const major = &heap->major;
-    pause_step(pause, major->cycle, WR_STEP_SWEEP);
+    const uint64_t now = pause_step(pause, major->cycle, WR_STEP_SWEEP);
     major_enter(heap, WR_PHASE_IDLE);
-    major_account(heap);
+    major_account(heap, now);
     major->record_done |= major->cycle == &major->record;
     major->cycle->bytes_copied += marker->evacuator.bytes_copied;
     finalizers_queue_dying(&heap->finalizers, MAJOR);

@@ -13,6 +13,7 @@ struct major {
     uint64_t objects_at_start;
     struct marking_progress progress;
     uint64_t root_ns;
+    uint64_t last_end, promoted_at_last_end;
 
     /* Whether this phase's walk over roots or records is over. Set under the space's lock. */
     _Atomic bool walked;

@@ -112,7 +112,7 @@ void minor_collect(struct pause *pause) {
     struct minor_report report = {
         .young_bytes = space->gauges.young_bytes,
         .program_ns = pause->start - heap->last_pause_end,
-        .skipped = minor_is_routine(pause) && heap->pacer.skips > 0,
+        .skipped = minor_is_routine(pause) && heap->pacer.skip > 0,
     };
     report.abandoned = !report.skipped && !minor_trace(pause, &report);
     const bool traced = !report.skipped && !report.abandoned;

@@ -10,7 +10,13 @@
 
 /* Above this, tracing the survivors costs more than a major cycle's share of the garbage. */
 #define SURVIVAL_HIGH 0.4
-enum { SKIPS_MAX = 16 };
+#define SKIP_MAX (32 * MIB)
+#define SKIP_STEP (8 * MIB) /* promoting this much takes a small part of a pause */
+
+/* The heap grows by just `growth` where that leaves marking this share of the program's time. */
+#define MARKING_SHARE_USUAL 0.2
+#define APPETITE_MIN 0.35
+#define APPETITE_MAX 1.5
 
 #define RUNWAY_MIN 0.05
 #define RUNWAY_ALONE 0.2 /* with no helpers: enough to keep slices apart */
@@ -23,6 +29,10 @@ static uint64_t pacer_share(uint64_t bytes, double share) {
     return (uint64_t)((double)bytes * share);
 }
 
+static double pacer_between(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
+
 static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery, uint64_t root_ns) {
     const uint64_t for_roots = root_ns * BYTES_PER_ROOT_NS;
     nursery = least(nursery, greatest(clamped(pacer->live / 4, NURSERY_USUAL, NURSERY_MAX),
@@ -33,11 +43,19 @@ static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery,
     return clamped(nursery, NURSERY_MIN, excess(pacer->settings.limit, pacer->live) / 4);
 }
 
-/* The next cycle's cost follows the bytes that must be scanned, so those earn the most headroom. */
+uint64_t pacer_young_budget(const struct pacer *pacer) {
+    return greatest(pacer->nursery,
+                    least(least(pacer->skip, SKIP_STEP), pacer->goal - pacer->live));
+}
+
+/* The headroom that `growth` stands for. Even an empty heap's process takes some memory. */
+static double pacer_usual_headroom(const struct pacer *pacer) {
+    return (double)(pacer->live + HEADROOM_MIN) * (double)pacer->settings.growth / 100;
+}
+
 static void pacer_set_goal(struct pacer *pacer) {
     const struct pacer_settings *const settings = &pacer->settings;
-    const uint64_t scanned = least(pacer->work, pacer->live);
-    const uint64_t earned = (scanned + (pacer->live - scanned) / 3) / 100 * settings->growth;
+    const uint64_t earned = (uint64_t)(pacer_usual_headroom(pacer) * pacer->appetite);
     uint64_t headroom = greatest(earned, settings->generational ? HEADROOM_MIN : 2 * HEADROOM_MIN);
     headroom = greatest(headroom, least(pacer->root_ns * BYTES_PER_ROOT_NS / 4, NURSERY_MAX));
 
@@ -57,6 +75,7 @@ void pacer_configure(struct pacer *pacer, struct pacer_settings settings) {
     if (pacer->nursery == 0) {
         pacer->nursery = NURSERY_FIRST;
         pacer->runway = RUNWAY_ALONE;
+        pacer->appetite = 1;
     }
     pacer_set_goal(pacer);
     pacer->nursery = pacer_bound_nursery(pacer, pacer->nursery, pacer->root_ns);
@@ -69,13 +88,13 @@ static void pacer_plan_skips(struct pacer *pacer, const struct minor_report *rep
         survival > SURVIVAL_HIGH ||
         (report->abandoned && (survival > SURVIVAL_HIGH / 2 || pacer->nursery <= NURSERY_FIRST));
     pacer->survival = report->abandoned ? 1 : survival;
-    pacer->last_skips = high ? (unsigned)clamped(2 * (uint64_t)pacer->last_skips, 1, SKIPS_MAX) : 0;
-    pacer->skips = pacer->last_skips;
+    pacer->last_skip = high ? clamped(2 * pacer->last_skip, pacer->nursery, SKIP_MAX) : 0;
+    pacer->skip = pacer->last_skip;
 }
 
 void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     if (report->skipped) {
-        pacer->skips -= pacer->skips > 0;
+        pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;
         return;
     }
@@ -89,7 +108,7 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     const uint64_t pause = report->fixed_ns + report->trace_ns;
     uint64_t nursery = pacer->nursery;
     if (report->abandoned || report->trace_ns > allowed) {
-        nursery -= nursery / (pacer->skips > 0 ? 8 : 4);
+        nursery -= nursery / (pacer->skip > 0 ? 8 : 4);
     } else if (pause * 25 > report->program_ns && report->trace_ns * 3 < allowed * 2) {
         nursery += nursery / 2;
     } else if (pause * 100 < report->program_ns && nursery > NURSERY_FIRST) {
@@ -100,6 +119,16 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     pacer->root_ns = report->fixed_ns;
 }
 
+/* Time falls as one over the headroom while memory rises with it, so the best headroom goes as the
+ * square root of what marking costs. Each cycle takes one step of Heron's method towards that. */
+static void pacer_adjust_appetite(struct pacer *pacer, const struct major_report *report) {
+    const double share = (double)report->mark_ns / (double)report->interval_ns;
+    const double usual = (double)(pacer->live + HEADROOM_MIN);
+    const double square = share * (double)report->grown / usual / MARKING_SHARE_USUAL;
+    pacer->appetite =
+        pacer_between((pacer->appetite + square / pacer->appetite) / 2, APPETITE_MIN, APPETITE_MAX);
+}
+
 void pacer_after_major(struct pacer *pacer, const struct major_report *report) {
     if (report->overlapped) {
         double needed = RUNWAY_ALONE;
@@ -108,11 +137,13 @@ void pacer_after_major(struct pacer *pacer, const struct major_report *report) {
             needed = 1.2 * (double)report->spent * (double)report->work /
                      (double)report->helper_work / (double)(pacer->goal - pacer->live);
         }
-        needed = needed < RUNWAY_MIN ? RUNWAY_MIN : needed > RUNWAY_MAX ? RUNWAY_MAX : needed;
-        pacer->runway = (pacer->runway + needed) / 2;
+        pacer->runway = (pacer->runway + pacer_between(needed, RUNWAY_MIN, RUNWAY_MAX)) / 2;
     }
     pacer->live = report->live;
     pacer->work = report->work;
+    if (report->interval_ns > 0) {
+        pacer_adjust_appetite(pacer, report);
+    }
     if (!pacer->settings.generational) {
         pacer->root_ns = report->root_ns;
     }

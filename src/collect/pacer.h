@@ -17,14 +17,15 @@ struct pacer {
     struct pacer_settings settings;
 
     /* Budgets. */
-    uint64_t nursery; /* bytes to allocate between minor collections */
-    unsigned skips;   /* this many of them will promote everything without tracing */
+    uint64_t nursery; /* bytes to allocate before a minor collection that traces */
+    uint64_t skip;    /* bytes to promote without tracing, before the next one that does */
     uint64_t trigger; /* the size of the old generation at which a major cycle starts */
     uint64_t goal;    /* and the size by which it should have ended */
 
     /* What it has learnt. */
     double survival;     /* the share of the nursery that lately survived */
-    unsigned last_skips; /* how many it skipped before the latest probe */
+    uint64_t last_skip;  /* what it skipped before the latest probe */
+    double appetite;     /* scales `growth`: higher where major cycles are costly */
     double runway;       /* the share of the growth between cycles that marking needs */
     uint64_t live, work; /* at the last major cycle; work is the bytes that it had to scan */
     uint64_t root_ns;
@@ -42,6 +43,8 @@ struct minor_report {
 struct major_report {
     uint64_t live, work;
     uint64_t root_ns;
+    uint64_t grown, interval_ns; /* since the last cycle; 0 unless the trigger started this one */
+    uint64_t mark_ns;            /* on all threads */
     bool overlapped;
     uint64_t spent;       /* see struct marking_progress */
     uint64_t helper_work; /* the part of the work that helpers did */
@@ -62,6 +65,9 @@ enum marking_pace {
 
 /* Also for a change of settings; the pacer is all zeros the first time. */
 INTERNAL void pacer_configure(struct pacer *pacer, struct pacer_settings settings);
+
+/* Bytes to allocate before the next minor collection. */
+INTERNAL uint64_t pacer_young_budget(const struct pacer *pacer);
 
 INTERNAL void pacer_after_minor(struct pacer *pacer, const struct minor_report *report);
 INTERNAL void pacer_after_major(struct pacer *pacer, const struct major_report *report);

@@ -4,6 +4,7 @@
 #include "collect/heap.h"
 #include "collect/minor.h"
 #include "heap/segment.h"
+#include "mutator/barrier.h"
 #include "os/machine.h"
 
 uint64_t pause_step(struct pause *pause, wr_cycle *cycle, wr_step step) {
@@ -23,12 +24,22 @@ void pause_close_major(struct pause *pause) {
     }
 }
 
+/* How many threads have allocated since the last pause. */
+static unsigned pause_count_busy(const struct world *world) {
+    unsigned count = 0;
+    for (const struct mutator *m = world->mutators; m; m = m->next) {
+        count += m->allocator->listed != 0;
+    }
+    return count;
+}
+
 /* Under the world's lock. Whatever the result, pause_resume must follow. */
 static bool pause_stop(wr_heap *heap, bool polite) {
     const bool stopped = world_stop(&heap->world, polite);
     lock_acquire(&heap->space.lock);
     heap->pauser = &this_host;
     if (stopped) {
+        helpers_note_demand(&heap->helpers, pause_count_busy(&heap->world));
         allocators_retire_all(&heap->space);
     }
     return stopped;
@@ -53,7 +64,7 @@ static void pause_generational(struct pause *pause) {
         }
     } else if (request->outrun) {
         major_finish_stopped(pause, WR_FALLBACK_OUTRUN);
-    } else if (major_is_waiting(heap)) {
+    } else if (pause->major_waited) {
         major_advance(pause);
     }
 }
@@ -86,6 +97,10 @@ static void pause_work(struct pause_job *job) {
     wr_heap *const heap = pause->heap;
     const struct span whole = pause_announce(job);
     pause->deadline = pause->start + heap->options.pause_ns * 2 / 3;
+    pause->major_waited = major_is_waiting(heap);
+    for (struct mutator *m = heap->world.mutators; m; m = m->next) {
+        barrier_flush(m);
+    }
     segments_end_quarantine(&heap->space);
     if (job->full) {
         major_collect_fully(pause);

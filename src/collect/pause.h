@@ -29,7 +29,8 @@ struct pause {
     struct request request;
     wr_cycle cycle;
     uint64_t start, deadline;
-    struct span step; /* the open one */
+    struct span step;  /* the open one */
+    bool major_waited; /* the major cycle had run out of work before the logs were emptied */
     bool major_closed;
     bool served_major; /* it also counts as a pause of the concurrent cycle */
 };

@@ -1,24 +1,25 @@
-/* Invariant: a word that is not zero has its bit set in the level above. Summaries are written
- * first, so that this holds at every instant, and in a child forked at any instant. */
+/* Invariant: a word that is not zero has its bit set in the level above. */
 #include "heap/remembered.h"
 
 enum { REMEMBERED_TOP = REMEMBERED_LEVELS - 1 };
 
-static void remembered_set(const struct space *space, size_t level, size_t granule) {
-    const size_t index = granule >> 6 * level;
-    uint64_t *const word = &space->remembered[level][index / WORD_BITS];
-    if (!(PEEK(word) & bit_mask(index))) {
-        __atomic_fetch_or(word, bit_mask(index), __ATOMIC_SEQ_CST);
-    }
-}
-
-void remembered_add(struct space *space, size_t offset) {
-    if (!bit_test(space->remembered[1], offset / BITMAP_WORD_SPAN)) {
-        for (size_t level = REMEMBERED_TOP; level > 0; level--) {
-            remembered_set(space, level, offset / GRANULE);
+size_t remembered_add(struct space *space, const size_t *places, size_t count) {
+    uint64_t *const map = space->remembered[0];
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&map[places[i] / BITMAP_WORD_SPAN], 1);
+        for (size_t level = 1; level < REMEMBERED_LEVELS; level++) {
+            bit_assign(space->remembered[level], places[i] / GRANULE >> 6 * level, true);
         }
     }
-    remembered_set(space, 0, offset / GRANULE);
+    size_t added = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *const word = &map[places[i] / BITMAP_WORD_SPAN];
+        const uint64_t bit = bit_mask(places[i] / GRANULE);
+        added += !(*word & bit);
+        /* Release: pairs with the acquire in remembered_has. */
+        __atomic_store_n(word, *word | bit, __ATOMIC_RELEASE);
+    }
+    return added;
 }
 
 /* The lowest word of level 1 that is not zero, or SIZE_MAX. Drops stale summaries on the way. */

@@ -15,8 +15,8 @@ static ALWAYS_INLINE bool remembered_has(const struct space *space, size_t offse
            bit_mask(offset / GRANULE);
 }
 
-/* Any running thread may add. */
-INTERNAL void remembered_add(struct space *space, size_t offset);
+/* One thread at a time. Returns how many of the places were new. */
+INTERNAL size_t remembered_add(struct space *space, const size_t *places, size_t count);
 
 /* In a pause: removes the lowest places, stores their offsets in `places`, and returns how many.
  * There must be room for at least 64. */

@@ -28,7 +28,7 @@ void GC_start_mark_threads(void) {
     GC_init();
     const struct helpers *const helpers = &libgc.heap->helpers;
     libgc.threaded = true;
-    POKE(&GC_parallel, helpers->mark ? (int)helpers->limit : 0);
+    POKE(&GC_parallel, helpers->cpus > 1 ? (int)helpers->limit : 0);
 }
 
 void GC_allow_register_threads(void) {

@@ -2,8 +2,11 @@
  *
  * It has two duties. For the next minor collection, a place that gets a young value is remembered.
  * For a major cycle that is marking, the value being overwritten is shaded, so that everything that
- * was reachable when marking began is marked. Both come before the store, so a child forked in
- * between has lost nothing.
+ * was reachable when marking began is marked.
+ *
+ * Either would miss the cache and need an atomic, so a store only writes to its thread's logs. They
+ * are emptied in bulk when one is full, and at the start of every pause. An entry comes before its
+ * store, so a child forked in between has lost nothing.
  *
  * The barrier does not ask whether a word is a pointer or tagged, and tries it as both. At worst
  * that keeps some garbage for one cycle. */
@@ -17,42 +20,99 @@
 /* Remembered places lengthen the next pause, so the pacer hears of every so many. */
 enum { REMEMBERED_PER_REPORT = 4096 };
 
-static ALWAYS_INLINE bool barrier_value_is_young(const struct space *space, wr_word value) {
-    return space_is_young(space, space_decode(space, value, false)) ||
-           space_is_young(space, space_decode(space, value, true));
+static void barrier_flush_places(struct mutator *m) {
+    struct barrier_log *const log = &m->places;
+    lock_acquire(&m->world->remembered_lock);
+    m->remembered += remembered_add(m->space, log->entries, log->count);
+    lock_release(&m->world->remembered_lock);
+    log->count = 0;
 }
 
-static ALWAYS_INLINE void barrier_shade_value(const struct mutator *m, wr_word value) {
-    const size_t plain = space_decode(m->space, value, false);
-    const size_t tagged = space_decode(m->space, value, true);
-    trace_shade(m->world->major, plain);
-    if (tagged != plain) {
-        trace_shade(m->world->major, tagged);
+static void barrier_flush_overwritten(struct mutator *m) {
+    struct barrier_log *const log = &m->overwritten;
+    struct trace *const major = m->world->major;
+    const size_t extent = PEEK(&m->space->extent);
+    for (size_t i = 0; i < log->count; i++) {
+        const size_t offset = least(space_decode(m->space, log->entries[i], false), extent);
+        __builtin_prefetch(&major->condemned[offset / BITMAP_WORD_SPAN]);
+        __builtin_prefetch(&m->space->units[offset / UNIT]);
     }
-}
-
-static ALWAYS_INLINE void barrier_remember(struct mutator *m, size_t offset) {
-    if (!remembered_has(m->space, offset)) {
-        remembered_add(m->space, offset);
-        if (WR_UNLIKELY(++m->remembered == REMEMBERED_PER_REPORT)) {
-            m->wants_pacing = true;
-            mutator_call_attention(m);
+    for (size_t i = 0; i < log->count; i++) {
+        const size_t plain = space_decode(m->space, log->entries[i], false);
+        const size_t tagged = space_decode(m->space, log->entries[i], true);
+        trace_shade(major, plain);
+        if (tagged != plain) {
+            trace_shade(major, tagged);
         }
     }
+    log->count = 0;
 }
 
-/* A callback object is dealt with as a whole, once between pauses. The lock keeps a second thread
- * from changing it while the first is still shading what it holds. */
+void barrier_flush(struct mutator *m) {
+    if (m->places.count > 0) {
+        barrier_flush_places(m);
+    }
+    barrier_flush_overwritten(m);
+}
+
+static NOINLINE void barrier_make_room(struct mutator *m) {
+    barrier_flush(m);
+    if (m->remembered >= REMEMBERED_PER_REPORT && !m->wants_pacing) {
+        m->wants_pacing = true;
+        mutator_call_attention(m);
+    }
+}
+
+/* Adds an entry if it is `wanted`, without branching on that. */
+static ALWAYS_INLINE void barrier_log(struct mutator *m, struct barrier_log *log, size_t entry,
+                                      bool wanted) {
+    const size_t count = log->count + wanted;
+    log->entries[log->count] = entry;
+    atomic_signal_fence(memory_order_seq_cst);
+    log->count = count;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (WR_UNLIKELY(count == BARRIER_LOG_SIZE)) {
+        barrier_make_room(m);
+    }
+}
+
+/* Nothing lies at offset 0, which stands in for any outside the heap. */
+static ALWAYS_INLINE bool barrier_offset_is_young(const wr_thread *t, size_t offset) {
+    return granule_test(t->young, offset & -(size_t)(offset < t->span));
+}
+
+static ALWAYS_INLINE void barrier_log_place(struct mutator *m, size_t offset, wr_word value) {
+    bool young = barrier_offset_is_young(&m->thread, value - m->thread.base);
+    if (m->space->tags.address != ~(wr_word)0) {
+        young |= barrier_offset_is_young(&m->thread, space_decode(m->space, value, true));
+    }
+    barrier_log(m, &m->places, offset, young);
+}
+
+static ALWAYS_INLINE void barrier_log_overwritten(struct mutator *m, size_t offset) {
+    const wr_word value = load_foreign((const any_word *)(m->thread.base + offset));
+    barrier_log(m, &m->overwritten, value, value != 0);
+}
+
+/* A callback object is dealt with as a whole. During marking that happens once between pauses, and
+ * the lock keeps a second thread from changing it while the first is still shading what it holds.
+ */
 static void barrier_announce(struct mutator *m, const struct slot *slot) {
+    if (remembered_has(m->space, slot->start)) {
+        return;
+    }
     if (!world_is_marking(m->world)) {
-        barrier_remember(m, slot->start);
-    } else if (!remembered_has(m->space, slot->start)) {
-        lock_acquire(&m->world->announce_lock);
-        if (!remembered_has(m->space, slot->start)) {
-            visit_object(&m->world->major->shader, slot);
-            barrier_remember(m, slot->start);
-        }
-        lock_release(&m->world->announce_lock);
+        barrier_log(m, &m->places, slot->start, true);
+        return;
+    }
+    lock_acquire(&m->world->remembered_lock);
+    if (!remembered_has(m->space, slot->start)) {
+        visit_object(&m->world->major->shader, slot);
+        m->remembered += remembered_add(m->space, &slot->start, 1);
+    }
+    lock_release(&m->world->remembered_lock);
+    if (m->remembered >= REMEMBERED_PER_REPORT) {
+        barrier_make_room(m);
     }
 }
 
@@ -66,20 +126,14 @@ static NOINLINE bool barrier_try_announce(struct mutator *m, size_t offset) {
     return true;
 }
 
-static NOINLINE void barrier_shade_word(const struct mutator *m, size_t offset) {
-    barrier_shade_value(m, load_foreign((const any_word *)(m->space->base + offset)));
-}
-
 static ALWAYS_INLINE void barrier_before_store(struct mutator *m, size_t offset, wr_word value) {
     if (WR_UNLIKELY(PEEK(&m->space->has_callbacks)) && barrier_try_announce(m, offset)) {
         return;
     }
     if (world_is_marking(m->world)) {
-        barrier_shade_word(m, offset);
+        barrier_log_overwritten(m, offset);
     }
-    if (barrier_value_is_young(m->space, value)) {
-        barrier_remember(m, offset);
-    }
+    barrier_log_place(m, offset, value);
 }
 
 void wr_store_slow(wr_thread *t, volatile void *location, wr_word value) {
@@ -119,7 +173,7 @@ static bool barrier_before_range(struct mutator *m, const void *target, size_t s
     }
     for (size_t at = round_down(from, WORD_SIZE); world_is_marking(m->world) && at < from + size;
          at += WORD_SIZE) {
-        barrier_shade_word(m, at);
+        barrier_log_overwritten(m, at);
     }
     return true;
 }
@@ -130,9 +184,7 @@ void wr_copy(wr_thread *t, void *target, const void *source, size_t size) {
         const size_t from = space_offset(m->space, target);
         for (size_t at = round_up(from, WORD_SIZE) - from; at + WORD_SIZE <= size;
              at += WORD_SIZE) {
-            if (barrier_value_is_young(m->space, wr_word_at((const char *)source + at))) {
-                barrier_remember(m, from + at);
-            }
+            barrier_log_place(m, from + at, wr_word_at((const char *)source + at));
         }
     }
     if (size > 0) {

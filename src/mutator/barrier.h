@@ -5,6 +5,9 @@
 
 #include "mutator/world.h"
 
+/* Empties a thread's logs. For that thread, or for another while it is stopped or gone. */
+INTERNAL void barrier_flush(struct mutator *m);
+
 /* For a root that is about to be dropped before the concurrent walk may have seen it. */
 static inline void barrier_drop(const struct world *world, wr_word word) {
     if (world_is_marking(world)) {

@@ -1,5 +1,5 @@
 /* Attaching and detaching threads, safepoints, and blocking calls. */
-#include "mutator/world.h"
+#include "mutator/barrier.h"
 
 void mutator_misused(const struct mutator *m, const char *call) {
     wr_panic("%s: %s", call,
@@ -114,6 +114,7 @@ static void mutator_strike_off(struct mutator *m) {
     }
     *link = m->next;
     world->mutator_count--;
+    barrier_flush(m);
     stack_drop_own(m);
     m->allocator->in_use = false;
     m->host = NULL;

@@ -18,7 +18,7 @@ void world_init(struct world *world, struct space *space, struct trace *major) {
     world->space = space;
     world->major = major;
     lock_init(&world->lock, LOCK_WORLD);
-    lock_init(&world->announce_lock, LOCK_ANNOUNCE);
+    lock_init(&world->remembered_lock, LOCK_REMEMBERED);
     stacks_init(&world->stacks);
 }
 

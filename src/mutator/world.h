@@ -10,6 +10,14 @@
 #include "trace/tracer.h"
 #include "windrow/collect.h"
 
+enum { BARRIER_LOG_SIZE = 256 };
+
+/* What the barrier has yet to act on; see barrier.c. Never left full. */
+struct barrier_log {
+    size_t count;
+    size_t entries[BARRIER_LOG_SIZE];
+};
+
 /* One thread's attachment to one heap. */
 struct mutator {
     wr_thread thread; /* first: what inline code reads */
@@ -29,6 +37,7 @@ struct mutator {
     uint64_t kernel_ticks; /* when it was last found late */
     struct mutator *next, *next_attachment;
     wr_stack own_stack;
+    struct barrier_log places, overwritten;
 };
 
 struct world {
@@ -53,7 +62,7 @@ struct world {
     uint64_t serials;
     _Atomic unsigned parked, sleepers; /* threads waiting for a resume, and those asleep */
 
-    struct lock announce_lock;
+    struct lock remembered_lock; /* for adding to the remembered set */
 
     /* Guarded by the space's lock. */
     struct registry registry;

@@ -23,15 +23,15 @@ static ALWAYS_INLINE void critical_leave(void) {
 
 /* Every lock, outermost first. Debug builds check the order. */
 enum lock_rank {
-    LOCK_HEAPS,    /* the list of heaps, for fork */
-    LOCK_WORLD,    /* the list of threads, and the right to stop them */
-    LOCK_HELPERS,  /* starting and ending helper threads */
-    LOCK_NOTIFIER, /* the finalizer notification */
-    LOCK_SPACE,    /* segments, bins and root tables; held throughout a pause */
-    LOCK_ANNOUNCE, /* shading a callback object before it changes */
-    LOCK_QUEUE,    /* one queue of segments */
-    LOCK_RECORDER, /* statistics and events */
-    LOCK_ARENA,    /* metadata allocation */
+    LOCK_HEAPS,      /* the list of heaps, for fork */
+    LOCK_WORLD,      /* the list of threads, and the right to stop them */
+    LOCK_HELPERS,    /* starting and ending helper threads */
+    LOCK_NOTIFIER,   /* the finalizer notification */
+    LOCK_SPACE,      /* segments, bins and root tables; held throughout a pause */
+    LOCK_REMEMBERED, /* adding to the remembered set */
+    LOCK_QUEUE,      /* one queue of segments */
+    LOCK_RECORDER,   /* statistics and events */
+    LOCK_ARENA,      /* metadata allocation */
     LOCK_RANKS
 };
 

@@ -174,6 +174,13 @@ void recorder_count_slice(struct recorder *recorder, wr_cycle *cycle, uint64_t l
     lock_release(&recorder->lock);
 }
 
+uint64_t recorder_step_time(struct recorder *recorder, const wr_cycle *cycle, wr_step step) {
+    lock_acquire(&recorder->lock);
+    const uint64_t time = cycle->step_ns[step];
+    lock_release(&recorder->lock);
+    return time;
+}
+
 void recorder_set_fallback(struct recorder *recorder, wr_cycle *cycle, wr_fallback reason) {
     lock_acquire(&recorder->lock);
     cycle->fallback = reason;

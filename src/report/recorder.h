@@ -62,6 +62,10 @@ INTERNAL void recorder_share_pause(struct recorder *recorder, wr_cycle *cycle, u
 /* Counts a slice that kept one of the program's threads for `length`. */
 INTERNAL void recorder_count_slice(struct recorder *recorder, wr_cycle *cycle, uint64_t length);
 
+/* The time so far in one step of an open cycle. */
+INTERNAL uint64_t recorder_step_time(struct recorder *recorder, const wr_cycle *cycle,
+                                     wr_step step);
+
 INTERNAL void recorder_set_fallback(struct recorder *recorder, wr_cycle *cycle, wr_fallback reason);
 
 INTERNAL wr_stats recorder_totals(struct recorder *recorder);
