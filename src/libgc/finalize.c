@@ -30,10 +30,11 @@ static struct {
 /* The frame from which this thread is running finalizers unasked, or 0. */
 static THREAD_LOCAL uintptr_t gc_finalizing_frame;
 
+/* ECL registers tagged pointers, so `object` need not be a start. */
 static bool gc_finalizer_replace(void *object, struct gc_entry *wanted) {
     struct gc_entry *entry = gc_table_find(&gc_finalizers, object);
     const struct gc_entry former = entry ? *entry : (struct gc_entry){0};
-    if (wanted->function && GC_base(object) == object && object) {
+    if (wanted->function && GC_base(object)) {
         entry = entry ? entry : gc_table_add(&gc_finalizers, object);
         if (!entry) {
             return false;

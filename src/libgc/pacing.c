@@ -13,9 +13,11 @@
 #define GC_BUDGET_MIN (2 * MIB)
 #define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
 
-/* Nix expands the heap, and then starts up without rooting its objects. So even under stress, such
- * a program may allocate this much before the first collection. */
-#define GC_STRESS_GRACE (256 * KIB)
+/* Programs count on starting up without a collection: Crystal's callbacks are not ready for one,
+ * and Nix, which has expanded the heap, leaves objects unrooted. So stress waits for this many
+ * bytes. */
+#define GC_STRESS_GRACE (4 * KIB)
+#define GC_STRESS_GRACE_EXPANDED (256 * KIB)
 
 /* After allocating this much, a program that goes quiet earns one collection. */
 #define GC_IDLE_GROWTH (32 * MIB)
@@ -116,8 +118,8 @@ void gc_pacing_plan(void) {
  * large program still ends. */
 static bool gc_stress_is_due(struct gc_client *self) {
     const wr_heap *const heap = libgc.heap;
-    const bool promised = heap_bytes_allocated(heap) < least(gc_pacing.expanded, GC_STRESS_GRACE);
-    if (!heap->space.stressed || promised || self->stress_left-- > 0) {
+    const uint64_t grace = gc_pacing.expanded ? GC_STRESS_GRACE_EXPANDED : GC_STRESS_GRACE;
+    if (!heap->space.stressed || heap_bytes_allocated(heap) < grace || self->stress_left-- > 0) {
         return false;
     }
     const uint64_t chosen = heap->options.stress.interval;

@@ -323,8 +323,22 @@ TEST(a_disclaim_procedure_can_refuse) {
     assert_most(seconds);
 }
 
+static void count_tagged(void *object, void *count) {
+    *(size_t *)count += (uintptr_t)object % 16 == 1;
+}
+
+TEST(a_tagged_pointer_can_have_a_finalizer) {
+    static size_t count;
+    for (size_t i = 0; i < MANY; i++) {
+        GC_register_finalizer_no_order((char *)GC_malloc(8) + 1, count_tagged, &count, NULL, NULL);
+    }
+    collect();
+    assert_in_range(count, MANY * 9 / 10, MANY);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ABI_TEST(a_tagged_pointer_can_have_a_finalizer),
         ABI_TEST(plain_finalizers_run_in_topological_order),
         ABI_TEST(plain_finalizers_in_a_cycle_never_run),
         ABI_TEST(ignore_self_is_topological_but_for_self_pointers),

@@ -128,6 +128,19 @@ TEST(a_hundred_thousand_ranges_come_and_go) {
     free(slots);
 }
 
+static void allocate_in_hook(void) {
+    if (!in_data[0]) {
+        in_data[0] = memset(GC_malloc(24), 7, 24);
+    }
+}
+
+TEST(the_hook_for_other_roots_may_allocate) {
+    GC_set_push_other_roots(allocate_in_hook);
+    collect();
+    churn((size_t)8 * MIB);
+    assert_true(all_bytes_are(in_data[0], 24, 7));
+}
+
 TEST(excluded_data_is_not_a_root) {
     GC_init();
     GC_exclude_static_roots(in_data, in_data + MANY);
@@ -305,6 +318,7 @@ int main(void) {
         ABI_TEST(no_dls_and_clear_roots_after_init_do_the_same),
         ABI_TEST(added_ranges_are_roots_until_a_removal_covers_them),
         WINDROW_TEST(a_hundred_thousand_ranges_come_and_go),
+        WINDROW_TEST(the_hook_for_other_roots_may_allocate),
         WINDROW_TEST(excluded_data_is_not_a_root),
         WINDROW_TEST(uncollectable_objects_are_roots_until_freed),
         ABI_TEST(atomic_objects_are_not_scanned),
