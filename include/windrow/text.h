@@ -37,7 +37,7 @@ WR_INLINE const char *wr_string_bytes(const wr_string *string) {
     return (const char *)(string + 1);
 }
 
-/* The number of code points. Takes time in proportion to the length. */
+/* The number of code points. A long string is counted only once. */
 WR_API size_t wr_string_count(const wr_string *string);
 
 /* Decodes the code point at `*offset` and steps past it. Returns false at the end, or with

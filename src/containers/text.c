@@ -15,13 +15,21 @@ static char *string_storage(wr_string *string) {
     return (char *)(string + 1);
 }
 
+/* A long string ends in a word for its number of code points, which is 0 until asked for. */
+enum { STRING_LONG = 128 };
+
+static size_t *string_count_cache(const wr_string *string) {
+    const size_t offset = round_up(string->length + 1, sizeof(size_t));
+    return string->length < STRING_LONG ? NULL : (size_t *)((uintptr_t)(string + 1) + offset);
+}
+
 /* A string of `length` bytes yet to be written. Keeps alive, and updates, `count` pointers. */
 static wr_string *string_make(wr_thread *t, size_t length, void *sources, size_t count,
                               const char *call) {
     wr_frame frame;
     wr_frame_push(t, &frame, sources, count, &wr_pointer_type);
-    wr_string *const string =
-        wr_alloc_sized(t, &string_object_type, wr_size_of(sizeof(wr_string) + 1, length, 1));
+    const size_t extra = sizeof(wr_string) + (length < STRING_LONG ? 1 : 2 * sizeof(size_t));
+    wr_string *const string = wr_alloc_sized(t, &string_object_type, wr_size_of(extra, length, 1));
     wr_frame_pop(t, &frame);
     if (!string) {
         container_blame(call);
@@ -29,6 +37,9 @@ static wr_string *string_make(wr_thread *t, size_t length, void *sources, size_t
     }
     *string = (wr_string){.length = length};
     string_storage(string)[length] = '\0';
+    if (length >= STRING_LONG) {
+        *string_count_cache(string) = 0;
+    }
     return string;
 }
 
@@ -149,9 +160,16 @@ wr_string *wr_string_slice(wr_thread *t, const wr_string *string, size_t start, 
 }
 
 size_t wr_string_count(const wr_string *string) {
-    size_t count = 0;
+    size_t *const cache = string_count_cache(string);
+    size_t count = cache ? PEEK(cache) : 0;
+    if (count != 0) {
+        return count;
+    }
     for (size_t i = 0; i < string->length; i++) {
         count += !utf8_is_continuation(wr_string_bytes(string)[i]);
+    }
+    if (cache) {
+        POKE(cache, count);
     }
     return count;
 }
