@@ -171,7 +171,8 @@ void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
 static uint64_t duty_stress_interval(wr_heap *heap, uint64_t *pauses) {
     lock_acquire(&heap->space.lock);
     *pauses = heap->pauses;
-    const uint64_t grown = 1 + heap->pauses / 256 + heap->space.old_objects / 64;
+    const uint64_t grown = 1 + heap->pauses / 256 + heap->space.old_objects / 64 +
+                           heap->space.gauges.old_bytes / (64 * KIB);
     lock_release(&heap->space.lock);
     return heap->options.stress.interval ? heap->options.stress.interval : grown;
 }
