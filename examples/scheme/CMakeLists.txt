@@ -19,10 +19,14 @@ string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
 file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
 
 add_executable(scheme
-  data.c emit.c error.c forms.c machine.c main.c primitives.c print.c read.c tasks.c value.c)
+  compile.c data.c emit.c error.c forms.c machine.c main.c primitives.c print.c read.c stack.c
+  tasks.c value.c)
 target_compile_features(scheme PRIVATE c_std_11)
 # Every primitive takes the same parameters, and few need them all.
 target_compile_options(scheme PRIVATE -Wall -Wextra -Wno-unused-parameter)
+# GCC would otherwise merge the jumps that end the machine's instructions.
+set_source_files_properties(machine.c PROPERTIES
+  COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-crossjumping;-fno-gcse>")
 target_include_directories(scheme PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(scheme PRIVATE Windrow::windrow)
 install(TARGETS scheme)

@@ -50,8 +50,9 @@ static value do_substring(interp *in, value *args, size_t count) {
     const size_t length = wr_string_count(string);
     const size_t end = count == 3 ? expect_index(in, args[2], length + 1) : length;
     const size_t start = expect_index(in, args[1], end + 1);
-    const size_t from = skip_characters(string, 0, start);
-    const size_t to = skip_characters(string, from, end - start);
+    const bool ascii = length == wr_string_length(string);
+    const size_t from = ascii ? start : skip_characters(string, 0, start);
+    const size_t to = ascii ? end : skip_characters(string, from, end - start);
     return from_string(in, wr_string_slice(in->t, string, from, to));
 }
 
@@ -244,7 +245,7 @@ const primitive data_primitives[] = {
     {"make-vector", do_make_vector, 1, 2, 0},
     {"vector", do_vector, 0, MANY, 0},
     {"vector-length", do_vector_length, 1, 1, 0},
-    {"vector-ref", do_vector_ref, 2, 2, 0},
+    {"vector-ref", do_vector_ref, 2, 2, OP_VECTOR_REF},
     {"vector-set!", do_vector_set, 3, 3, 0},
     {"vector-push!", do_vector_push, 2, 2, 0},
     {"vector-pop!", do_vector_pop, 1, 1, 0},

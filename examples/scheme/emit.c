@@ -24,7 +24,7 @@ static code *make_code(const function *f, symbol *name) {
     WR_ROOT(in->t, lines);
     memcpy(lines, WR_VEC_DATA(f->lines), length * sizeof *lines);
     code *const made = checked(in, wr_alloc_tail(in->t, &code_type, length));
-    *made = (code){name, lines, f->required, f->return_slot, f->slots};
+    *made = (code){name, lines, f->required, f->return_slot};
     for (size_t i = 0; i < length; i++) {
         made->words[i] = WR_VEC_AT(f->words, i);
     }
@@ -46,7 +46,6 @@ void emit(function *f, opcode op, unsigned a, unsigned b, unsigned c) {
     if (a >= MAX_SLOTS) {
         fail(f->in, UNDEFINED, "the expression needs more than %d values at once", MAX_SLOTS);
     }
-    f->slots = a >= f->slots ? a + 1 : f->slots;
     emit_word(f, INSTRUCTION(op, a, b, c));
 }
 
@@ -74,6 +73,11 @@ void land(function *f, size_t chain) {
         set_jump(f, chain, WR_VEC_LENGTH(f->words) - chain);
         chain = before;
     }
+}
+
+void emit_loop(function *f, unsigned from, unsigned count, unsigned to, size_t target) {
+    emit(f, OP_LOOP, from, count, to);
+    emit_word(f, from_integer((intptr_t)(WR_VEC_LENGTH(f->words) - target)));
 }
 
 static void add_variable(function *f, variable_vec *variables, variable added) {
@@ -135,7 +139,8 @@ variable resolve(function *f, symbol *name) {
 }
 
 value builtin_value(variable v) {
-    return v.where == IN_GLOBAL && !v.name->rebound ? v.name->global : UNDEFINED;
+    const bool fixed = v.where == IN_GLOBAL && !v.name->assigned && v.name->definitions == 0;
+    return fixed ? v.name->global : UNDEFINED;
 }
 
 /* Copies a variable that is not global, or its box, to `slot`. */

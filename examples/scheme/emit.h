@@ -5,7 +5,7 @@
  * the slots below `a` hold valid values, and the collector need look at no others.
  *
  * A closure holds copies of the variables that it captures. A variable that can change is kept in
- * a box, so that the copies agree. */
+ * a box, so that the copies agree. A procedure whose name cannot change finds itself in slot 0. */
 #ifndef SCHEME_EMIT_H
 #define SCHEME_EMIT_H
 
@@ -31,7 +31,7 @@ typedef struct function {
     variable_vec *captures;
     interp *in;
     struct function *outer;
-    unsigned required, return_slot, slots;
+    unsigned required, return_slot;
     wr_frame frame;
 } function;
 
@@ -47,6 +47,9 @@ void emit_constant(function *f, unsigned slot, value constant);
 /* Jumps to one place form a chain, which starts as 0. Landing it aims them all here. */
 void emit_jump(function *f, opcode op, unsigned slot, size_t *chain);
 void land(function *f, size_t chain);
+
+/* Copies `count` values from slot `from` up to slot `to` up, and goes back to word `target`. */
+void emit_loop(function *f, unsigned from, unsigned count, unsigned to, size_t target);
 
 /* Ends `inner`, and emits what makes its closure in `slot` of the function around it. */
 void emit_closure(function *inner, symbol *name, unsigned slot);

@@ -20,6 +20,14 @@ void end_error(void) {
     exit(EXIT_FAILURE);
 }
 
+void exit_program(int status) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        (void)fputs("scheme: cannot write the output\n", stderr);
+        exit(2);
+    }
+    exit(status);
+}
+
 void fail(interp *in, value culprit, const char *format, ...) {
     begin_error(in, current_line(in));
     va_list arguments;

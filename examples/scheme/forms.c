@@ -1,90 +1,18 @@
-/* The front half of the compiler: from forms to instructions. An expression is passed as the source
- * pair that holds it, which knows its line. compile_program roots the whole program, and source
- * pairs never move, so nothing else here needs a root. */
-#include "emit.h"
+/* The special forms. See compile.h. */
+#include "compile.h"
 
 #include <string.h>
 
-/* Where an expression's value goes. */
-typedef struct place {
-    unsigned slot;
-    bool tail;       /* it is returned */
-    bool may_define; /* the expression stands in a body, or at the top level */
-} place;
-
-/* `args` is the form without its keyword. */
-typedef void form_fn(function *f, value args, place p);
-
-typedef struct special_form {
-    const char *name;
-    form_fn *compile;
-    size_t least, most;
-    const char *shape;
-} special_form;
-
-static void expression(function *f, value source, place p);
-static form_fn compile_begin, compile_define;
-
-static place at(unsigned slot) {
-    return (place){slot, false, false};
-}
-
-/* The place of an expression whose value is that of the form around it. */
-static place within(place p, unsigned slot) {
-    return (place){slot, p.tail, false};
-}
-
-/* Delivers a value that is in slot `from`. */
-static void deliver(function *f, unsigned from, place p) {
-    if (p.tail) {
-        emit(f, OP_RETURN, from, f->return_slot, 0);
-    } else if (from != p.slot) {
-        emit(f, OP_MOVE, p.slot, from, 0);
-    }
-}
-
-static void constant(function *f, value v, place p) {
-    emit_constant(f, p.slot, v);
-    deliver(f, p.slot, p);
-}
-
-static void set_line(function *f, value source) {
-    f->in->line = ((const source_pair *)object_of(source))->line;
-}
-
-static symbol *expect_name(function *f, value v) {
-    if (!has_tag(v, TAG_SYMBOL)) {
-        fail(f->in, v, "expected a name, got");
-    }
-    return object_of(v);
-}
-
-/* What the operator of `form` stands for, if it is a name that no local variable hides. */
-static const symbol *global_operator(function *f, value form) {
-    const bool named = is_pair(form) && has_tag(car(form), TAG_SYMBOL);
-    return named && resolve(f, object_of(car(form))).where == IN_GLOBAL ? object_of(car(form))
-                                                                        : NULL;
-}
-
-/* The special form that `form` is, if any, after checking its length. */
-static const special_form *special_form_of(function *f, value form) {
-    const symbol *const name = global_operator(f, form);
-    const special_form *const special = name && !name->rebound ? name->special : NULL;
-    const intptr_t count = special ? list_length(cdr(form)) : 0;
-    if (special && (count < (intptr_t)special->least || (size_t)count > special->most)) {
-        fail(f->in, form, "expected (%s %s), got", special->name, special->shape);
-    }
-    return special;
-}
+static form_fn compile_define;
 
 /* Bodies and lambdas */
 
-static void compile_begin(function *f, value args, place p) {
+void compile_begin(function *f, value args, place p) {
     if (args == NIL) {
         constant(f, UNSPECIFIED, p);
     }
     for (; args != NIL; args = cdr(args)) {
-        expression(f, args, (place){p.slot, p.tail && cdr(args) == NIL, p.may_define});
+        expression(f, args, (place){p.slot, cdr(args) == NIL ? p.use : IGNORED, p.may_define});
     }
 }
 
@@ -103,10 +31,9 @@ static symbol *defined_name(function *f, value args) {
 static unsigned declare_definitions(function *f, value forms, unsigned first, unsigned top) {
     for (; forms != NIL; forms = cdr(forms)) {
         set_line(f, forms);
-        const special_form *const special = special_form_of(f, car(forms));
-        if (special && special->compile == compile_define) {
+        if (is_form(f, car(forms), compile_define)) {
             declare_undefined(f, defined_name(f, cdr(car(forms))), top++, first);
-        } else if (special && special->compile == compile_begin) {
+        } else if (is_form(f, car(forms), compile_begin)) {
             top = declare_definitions(f, cdr(car(forms)), first, top);
         }
     }
@@ -116,110 +43,71 @@ static unsigned declare_definitions(function *f, value forms, unsigned first, un
 /* Compiles a body above the variables in the slots from p.slot to `top`, and ends their scope. */
 static void body(function *f, value forms, unsigned top, place p) {
     top = declare_definitions(f, forms, top, top);
-    compile_begin(f, forms, (place){top, p.tail, true});
-    if (!p.tail) {
+    compile_begin(f, forms, (place){top, p.use, true});
+    if (p.use == KEPT) {
         deliver(f, top, p);
     }
     forget_variables(f, p.slot);
 }
 
-/* The parameters are names, or with `are_bindings` the bindings of a named let. */
-static void lambda(function *outer, symbol *name, value parameters, bool are_bindings, value forms,
-                   unsigned slot) {
+/* What a lambda is made from. */
+typedef struct recipe {
+    symbol *name;
+    bool knows_itself; /* its name will never stand for anything else */
+    value parameters;
+    bool are_bindings; /* those of a named let, and not just names */
+    value body;
+} recipe;
+
+static void lambda(function *outer, recipe r, unsigned slot) {
     function f;
     function_begin(&f, outer->in, outer);
-    for (; is_pair(parameters); parameters = cdr(parameters)) {
-        const value parameter = are_bindings ? car(car(parameters)) : car(parameters);
-        declare(&f, expect_name(&f, parameter), f.return_slot++, false, 0);
+    if (r.knows_itself) {
+        declare(&f, r.name, 0, false, 0);
+    }
+    for (; is_pair(r.parameters); r.parameters = cdr(r.parameters)) {
+        const value parameter = r.are_bindings ? car(car(r.parameters)) : car(r.parameters);
+        declare(&f, expect_name(&f, parameter), f.return_slot++, false, 1);
         f.required++;
     }
-    if (parameters != NIL) {
-        declare(&f, expect_name(&f, parameters), f.return_slot++, false, 0);
+    if (r.parameters != NIL) {
+        declare(&f, expect_name(&f, r.parameters), f.return_slot++, false, 1);
     }
     const unsigned line = f.in->line;
     box_variables(&f, 0, f.return_slot + 1);
-    body(&f, forms, f.return_slot + 1, (place){0, true, false});
+    body(&f, r.body, f.return_slot + 1, (place){0, RETURNED, false});
     f.in->line = line;
-    emit_closure(&f, name, slot);
+    emit_closure(&f, r.name, slot);
 }
 
 static void compile_lambda(function *f, value args, place p) {
-    lambda(f, NULL, car(args), false, cdr(args), p.slot);
+    lambda(f, (recipe){.parameters = car(args), .body = cdr(args)}, p.slot);
     deliver(f, p.slot, p);
-}
-
-/* Calls */
-
-/* The slot that holds an operand: a variable's own, or else `*top`, which is then taken. */
-static unsigned operand(function *f, value source, unsigned *top) {
-    if (has_tag(car(source), TAG_SYMBOL)) {
-        const variable v = resolve(f, object_of(car(source)));
-        if (v.where == IN_SLOT && !v.boxed) {
-            return v.index;
-        }
-    }
-    expression(f, source, at(*top));
-    return (*top)++;
-}
-
-static void inline_call(function *f, opcode op, value args, place p) {
-    unsigned top = p.slot;
-    const unsigned b = operand(f, args, &top);
-    const bool immediate = cdr(args) != NIL && is_integer(car(cdr(args)));
-    const unsigned c = cdr(args) == NIL || immediate ? 0 : operand(f, cdr(args), &top);
-    emit(f, op, p.slot, b, c);
-    if (immediate) {
-        emit_word(f, car(cdr(args)));
-    }
-    deliver(f, p.slot, p);
-}
-
-static void emit_call(function *f, unsigned slot, unsigned count, bool tail) {
-    emit(f, tail ? OP_TAIL_CALL : OP_CALL, slot, count, f->return_slot);
-}
-
-static void call(function *f, value form, place p) {
-    const intptr_t length = list_length(form);
-    if (length < 1) {
-        fail(f->in, form, "expected (procedure argument...), got");
-    }
-    const value builtin =
-        global_operator(f, form) ? builtin_value(resolve(f, object_of(car(form)))) : UNDEFINED;
-    const opcode op = is_primitive(builtin) ? ((const primitive *)object_of(builtin))->op : 0;
-    if (op != 0 && length == (op < OP_ADD ? 2 : 3)) {
-        inline_call(f, op, cdr(form), p);
-        return;
-    }
-    for (unsigned slot = p.slot; form != NIL; form = cdr(form)) {
-        expression(f, form, at(slot++));
-    }
-    /* A call of the prelude keeps its frame, which gives the line of any error in there. */
-    emit_call(f, p.slot, (unsigned)length - 1, p.tail && !has_tag(builtin, TAG_CLOSURE));
-    deliver(f, p.slot, p);
-}
-
-static void expression(function *f, value source, place p) {
-    const unsigned outer_line = f->in->line;
-    set_line(f, source);
-    const value form = car(source);
-    const special_form *const special = special_form_of(f, form);
-    if (special) {
-        special->compile(f, cdr(form), p);
-    } else if (is_pair(form) || form == NIL) {
-        call(f, form, p);
-    } else if (has_tag(form, TAG_SYMBOL)) {
-        emit_load(f, resolve(f, object_of(form)), p.slot);
-        deliver(f, p.slot, p);
-    } else {
-        constant(f, form, p);
-    }
-    f->in->line = outer_line;
 }
 
 /* Variables */
 
-static void compile_quote(function *f, value args, place p) {
+void compile_quote(function *f, value args, place p) {
     constant(f, car(args), p);
+}
+
+/* Gives `name` its first value: the expression in `source`, or with `parameters` a lambda. */
+static void initialize(function *f, symbol *name, value parameters, value source, unsigned slot) {
+    const variable v = resolve(f, name);
+    const bool fixed = !name->assigned && (v.where != IN_GLOBAL || name->definitions <= 1);
+    if (parameters == UNDEFINED && is_form(f, car(source), compile_lambda)) {
+        parameters = car(cdr(car(source)));
+        source = cdr(cdr(car(source)));
+    }
+    if (v.where == IN_GLOBAL) {
+        name->special = NULL;
+    }
+    if (parameters == UNDEFINED) {
+        expression(f, source, at(slot));
+    } else {
+        lambda(f, (recipe){name, fixed, parameters, false, source}, slot);
+    }
+    emit_store(f, v, slot, OP_DEFINE);
 }
 
 static void compile_define(function *f, value args, place p) {
@@ -227,14 +115,10 @@ static void compile_define(function *f, value args, place p) {
     if (!p.may_define) {
         fail(f->in, UNDEFINED, "define belongs at the top level or in a body");
     }
-    if (is_pair(car(args))) {
-        lambda(f, name, cdr(car(args)), false, cdr(args), p.slot);
-    } else if (cdr(cdr(args)) == NIL) {
-        expression(f, cdr(args), at(p.slot));
-    } else {
+    if (!is_pair(car(args)) && cdr(cdr(args)) != NIL) {
         fail(f->in, car(args), "expected one value in the definition of");
     }
-    emit_store(f, resolve(f, name), p.slot, OP_DEFINE);
+    initialize(f, name, is_pair(car(args)) ? cdr(car(args)) : UNDEFINED, cdr(args), p.slot);
     constant(f, UNSPECIFIED, p);
 }
 
@@ -245,12 +129,14 @@ static void compile_set(function *f, value args, place p) {
     constant(f, UNSPECIFIED, p);
 }
 
-static value expect_bindings(function *f, value bindings) {
+/* Each is a name and a value, and may be as long as `longest`. */
+static value expect_bindings(function *f, value bindings, intptr_t longest) {
     if (list_length(bindings) < 0) {
         fail(f->in, bindings, "expected a list of bindings, got");
     }
     for (value b = bindings; b != NIL; b = cdr(b)) {
-        if (list_length(car(b)) != 2 || !has_tag(car(car(b)), TAG_SYMBOL)) {
+        const intptr_t length = list_length(car(b));
+        if (length < 2 || length > longest || !has_tag(car(car(b)), TAG_SYMBOL)) {
             set_line(f, b);
             fail(f->in, car(b), "expected (name value), got");
         }
@@ -270,18 +156,29 @@ static unsigned binding_values(function *f, value bindings, unsigned top) {
     return top;
 }
 
+/* Names the values in the slots from `first` to `top`. */
+static void bind(function *f, value bindings, unsigned first, unsigned top) {
+    for (unsigned slot = first; bindings != NIL; bindings = cdr(bindings)) {
+        declare(f, bound_name(bindings), slot++, false, first);
+    }
+    box_variables(f, first, top);
+}
+
 static void named_let(function *f, symbol *name, value args, place p) {
     if (cdr(args) == NIL) {
         fail(f->in, UNDEFINED, "expected (let name ((name value)...) body...)");
     }
-    const unsigned procedure = p.slot + 1;
-    declare_undefined(f, name, p.slot, p.slot);
-    lambda(f, name, expect_bindings(f, car(args)), true, cdr(args), procedure);
-    emit_store(f, resolve(f, name), procedure, OP_DEFINE);
-    forget_variables(f, p.slot);
-    const unsigned top = binding_values(f, car(args), procedure + 1);
-    emit_call(f, procedure, top - procedure - 1, p.tail);
-    deliver(f, procedure, p);
+    const recipe r = {name, !name->assigned, expect_bindings(f, car(args), 2), true, cdr(args)};
+    const unsigned procedure = p.slot + !r.knows_itself;
+    if (r.knows_itself) {
+        lambda(f, r, procedure);
+    } else {
+        declare_undefined(f, name, p.slot, p.slot);
+        lambda(f, r, procedure);
+        emit_store(f, resolve(f, name), procedure, OP_DEFINE);
+        forget_variables(f, p.slot);
+    }
+    emit_call(f, procedure, binding_values(f, car(args), procedure + 1) - procedure - 1, p);
 }
 
 static void compile_let(function *f, value args, place p) {
@@ -289,18 +186,14 @@ static void compile_let(function *f, value args, place p) {
         named_let(f, object_of(car(args)), cdr(args), p);
         return;
     }
-    const unsigned top = binding_values(f, expect_bindings(f, car(args)), p.slot);
-    unsigned slot = p.slot;
-    for (value b = car(args); b != NIL; b = cdr(b)) {
-        declare(f, bound_name(b), slot++, false, p.slot);
-    }
-    box_variables(f, p.slot, top);
+    const unsigned top = binding_values(f, expect_bindings(f, car(args), 2), p.slot);
+    bind(f, car(args), p.slot, top);
     body(f, cdr(args), top, p);
 }
 
 static void compile_let_star(function *f, value args, place p) {
     unsigned top = p.slot;
-    for (value b = expect_bindings(f, car(args)); b != NIL; b = cdr(b), top++) {
+    for (value b = expect_bindings(f, car(args), 2); b != NIL; b = cdr(b), top++) {
         expression(f, cdr(car(b)), at(top));
         declare(f, bound_name(b), top, false, top);
         box_variables(f, top, top + 1);
@@ -310,28 +203,49 @@ static void compile_let_star(function *f, value args, place p) {
 
 static void compile_letrec(function *f, value args, place p) {
     unsigned top = p.slot;
-    for (value b = expect_bindings(f, car(args)); b != NIL; b = cdr(b)) {
+    for (value b = expect_bindings(f, car(args), 2); b != NIL; b = cdr(b)) {
         declare_undefined(f, bound_name(b), top++, p.slot);
     }
     for (value b = car(args); b != NIL; b = cdr(b)) {
-        expression(f, cdr(car(b)), at(top));
-        emit_store(f, resolve(f, bound_name(b)), top, OP_DEFINE);
+        initialize(f, bound_name(b), UNDEFINED, cdr(car(b)), top);
     }
     body(f, cdr(args), top, p);
 }
 
+static void compile_do(function *f, value args, place p) {
+    const value bindings = expect_bindings(f, car(args), 3);
+    const value ending = car(cdr(args));
+    if (list_length(ending) < 1) {
+        fail(f->in, ending, "expected (test result...), got");
+    }
+    const unsigned top = binding_values(f, bindings, p.slot);
+    const size_t start = WR_VEC_LENGTH(f->words);
+    size_t ended = 0;
+    bind(f, bindings, p.slot, top);
+    branch(f, ending, true, &ended, top);
+    compile_begin(f, cdr(cdr(args)), (place){top, IGNORED, false});
+    unsigned slot = top;
+    for (value b = bindings; b != NIL; b = cdr(b)) {
+        const value step = cdr(cdr(car(b)));
+        expression(f, step == NIL ? car(b) : step, at(slot++));
+    }
+    emit_loop(f, top, top - p.slot, p.slot, start);
+    land(f, ended);
+    body(f, cdr(ending), top, p);
+}
+
 /* Conditionals */
 
-/* Evaluates the test in `source`, and jumps by `skip` on its value. */
-static size_t test(function *f, value source, opcode skip, unsigned slot) {
+/* Evaluates the test in `source`, and returns the jump that it takes if its truth is `sense`. */
+static size_t skip_if(function *f, value source, bool sense, unsigned top) {
     size_t skipped = 0;
-    emit_jump(f, skip, operand(f, source, &slot), &skipped);
+    branch(f, source, sense, &skipped, top);
     return skipped;
 }
 
 /* Ends one branch of a conditional, and starts the next. */
 static void next_branch(function *f, size_t skipped, size_t *done, place p) {
-    if (!p.tail) {
+    if (p.use != RETURNED) {
         emit_jump(f, OP_JUMP, 0, done);
     }
     land(f, skipped);
@@ -339,16 +253,16 @@ static void next_branch(function *f, size_t skipped, size_t *done, place p) {
 
 static void compile_if(function *f, value args, place p) {
     size_t done = 0;
-    const size_t skipped = test(f, args, OP_JUMP_UNLESS, p.slot);
+    const size_t skipped = skip_if(f, args, false, p.slot);
     expression(f, cdr(args), within(p, p.slot));
     next_branch(f, skipped, &done, p);
     compile_begin(f, cdr(cdr(args)), within(p, p.slot));
     land(f, done);
 }
 
-static void guarded_body(function *f, value args, opcode skip, place p) {
+static void guarded_body(function *f, value args, bool skipping, place p) {
     size_t done = 0;
-    const size_t skipped = test(f, args, skip, p.slot);
+    const size_t skipped = skip_if(f, args, skipping, p.slot);
     body(f, cdr(args), p.slot, p);
     next_branch(f, skipped, &done, p);
     constant(f, UNSPECIFIED, p);
@@ -356,30 +270,53 @@ static void guarded_body(function *f, value args, opcode skip, place p) {
 }
 
 static void compile_when(function *f, value args, place p) {
-    guarded_body(f, args, OP_JUMP_UNLESS, p);
+    guarded_body(f, args, false, p);
 }
 
 static void compile_unless(function *f, value args, place p) {
-    guarded_body(f, args, OP_JUMP_IF, p);
+    guarded_body(f, args, true, p);
+}
+
+static bool is_word(value v, const char *word) {
+    return has_tag(v, TAG_SYMBOL) &&
+           strcmp(wr_string_bytes(((const symbol *)object_of(v))->name), word) == 0;
+}
+
+/* Whether a clause comes before the `else` or the end. Checks its shape. */
+static bool more_clauses(function *f, value clauses) {
+    if (clauses == NIL) {
+        return false;
+    }
+    const value clause = car(clauses);
+    set_line(f, clauses);
+    if (list_length(clause) < 1 || (is_word(car(clause), "else") && cdr(clauses) != NIL)) {
+        fail(f->in, clause, "expected (test body...), or a last (else body...), got");
+    }
+    return !is_word(car(clause), "else");
+}
+
+/* (test => receiver). Returns the jump past it. */
+static size_t pass_to_receiver(function *f, value clause, place p) {
+    size_t skipped = 0;
+    expression(f, clause, at(p.slot));
+    emit_jump(f, OP_JUMP_UNLESS, p.slot, &skipped);
+    expression(f, cdr(cdr(clause)), at(p.slot + 1));
+    emit(f, OP_MOVE, p.slot + 2, p.slot, 0);
+    emit_call(f, p.slot + 1, 1, p);
+    return skipped;
 }
 
 static void compile_cond(function *f, value args, place p) {
-    const value otherwise = with_tag(intern(f->in, "else", strlen("else")), TAG_SYMBOL);
     size_t done = 0;
-    for (; args != NIL; args = cdr(args)) {
+    for (; more_clauses(f, args); args = cdr(args)) {
         const value clause = car(args);
-        set_line(f, args);
-        if (list_length(clause) < 1 || (car(clause) == otherwise && cdr(args) != NIL)) {
-            fail(f->in, clause, "expected (test body...), or a last (else body...), got");
-        }
-        if (car(clause) == otherwise) {
-            break;
-        }
         if (cdr(clause) == NIL) {
             expression(f, clause, at(p.slot));
             emit_jump(f, OP_JUMP_IF, p.slot, &done);
+        } else if (list_length(clause) == 3 && is_word(car(cdr(clause)), "=>")) {
+            next_branch(f, pass_to_receiver(f, clause, p), &done, p);
         } else {
-            const size_t skipped = test(f, clause, OP_JUMP_UNLESS, p.slot);
+            const size_t skipped = skip_if(f, clause, false, p.slot);
             body(f, cdr(clause), p.slot, p);
             next_branch(f, skipped, &done, p);
         }
@@ -387,6 +324,29 @@ static void compile_cond(function *f, value args, place p) {
     body(f, args == NIL ? NIL : cdr(car(args)), p.slot, p);
     land(f, done);
     deliver(f, p.slot, p);
+}
+
+static void compile_case(function *f, value args, place p) {
+    size_t done = 0;
+    expression(f, args, at(p.slot));
+    for (args = cdr(args); more_clauses(f, args); args = cdr(args)) {
+        size_t matched = 0;
+        size_t skipped = 0;
+        if (list_length(car(car(args))) < 0) {
+            fail(f->in, car(args), "expected ((datum...) body...), got");
+        }
+        for (value data = car(car(args)); data != NIL; data = cdr(data)) {
+            emit(f, OP_IS_EQ, 0, p.slot, 0);
+            emit_word(f, car(data));
+            emit_jump(f, OP_JUMP_IF, 0, &matched);
+        }
+        emit_jump(f, OP_JUMP, 0, &skipped);
+        land(f, matched);
+        body(f, cdr(car(args)), p.slot, p);
+        next_branch(f, skipped, &done, p);
+    }
+    body(f, args == NIL ? NIL : cdr(car(args)), p.slot, p);
+    land(f, done);
 }
 
 static void short_circuit(function *f, value args, opcode stop, place p) {
@@ -404,11 +364,11 @@ static void short_circuit(function *f, value args, opcode stop, place p) {
     deliver(f, p.slot, p);
 }
 
-static void compile_and(function *f, value args, place p) {
+void compile_and(function *f, value args, place p) {
     short_circuit(f, args, OP_JUMP_UNLESS, p);
 }
 
-static void compile_or(function *f, value args, place p) {
+void compile_or(function *f, value args, place p) {
     short_circuit(f, args, OP_JUMP_IF, p);
 }
 
@@ -421,10 +381,13 @@ static const special_form special_forms[] = {
     {"let", compile_let, 2, MANY, "((name value)...) body..."},
     {"let*", compile_let_star, 2, MANY, "((name value)...) body..."},
     {"letrec", compile_letrec, 2, MANY, "((name value)...) body..."},
+    {"letrec*", compile_letrec, 2, MANY, "((name value)...) body..."},
+    {"do", compile_do, 2, MANY, "((name value [step])...) (test result...) body..."},
     {"if", compile_if, 2, 3, "test then [else]"},
     {"when", compile_when, 2, MANY, "test body..."},
     {"unless", compile_unless, 2, MANY, "test body..."},
     {"cond", compile_cond, 1, MANY, "(test body...)..."},
+    {"case", compile_case, 2, MANY, "key ((datum...) body...)..."},
     {"and", compile_and, 0, MANY, "test..."},
     {"or", compile_or, 0, MANY, "test..."},
 };
@@ -434,12 +397,4 @@ void define_special_forms(interp *in) {
         const special_form *const special = &special_forms[i];
         intern(in, special->name, strlen(special->name))->special = special;
     }
-}
-
-value compile_program(interp *in, value forms) {
-    WR_ROOT_TAGGED(in->t, forms);
-    function f;
-    function_begin(&f, in, NULL);
-    compile_begin(&f, forms, (place){f.return_slot + 1, true, true});
-    return make_closure(in, function_end(&f, NULL), NULL, 0);
 }

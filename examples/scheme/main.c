@@ -9,7 +9,7 @@ static const char prelude[] = {
 #include "prelude.inc"
 };
 
-WR_TYPE(interp_type, interp, symbols, joining, running, ready.first, ready.last);
+WR_TYPE(interp_type, interp, symbols, joining, running, segments, ready.first, ready.last);
 
 typedef struct source {
     char *text;
@@ -53,12 +53,22 @@ static void define_primitives(interp *in, const primitive *table) {
     for (const primitive *p = table; p->name; p++) {
         symbol *const name = intern(in, p->name, strlen(p->name));
         WR_SET(in->t, name->global, with_tag(p, TAG_IMMEDIATE));
-        in->inlined[p->op] = p;
+        if (!in->inlined[p->op]) {
+            in->inlined[p->op] = p;
+        }
     }
 }
 
-static void run_text(interp *in, const char *text, size_t length, unsigned first_line) {
-    run_tasks(in, compile_program(in, read_program(in, text, length, first_line)));
+/* One form at a time, so that each is compiled against the values of those before it. */
+static void run_prelude(interp *in) {
+    value forms = read_program(in, prelude, sizeof prelude, 0);
+    WR_ROOT_TAGGED(in->t, forms);
+    while (forms != NIL) {
+        const value first = forms;
+        forms = cdr(first);
+        WR_SET(in->t, as_pair(first)->cdr, NIL);
+        run_tasks(in, compile_program(in, first));
+    }
 }
 
 static void define_builtins(interp *in) {
@@ -66,11 +76,7 @@ static void define_builtins(interp *in) {
     define_primitives(in, core_primitives);
     define_primitives(in, data_primitives);
     define_primitives(in, task_primitives);
-    run_text(in, prelude, sizeof prelude, 0);
-    wr_map_iter iter = wr_map_iterate(in->symbols);
-    for (wr_word name = 0; wr_map_next(&iter, NULL, &name);) {
-        ((symbol *)name)->assigned = ((symbol *)name)->rebound = false;
-    }
+    run_prelude(in);
 }
 
 static void run(wr_thread *t, const char *path, source program) {
@@ -89,7 +95,7 @@ static void run(wr_thread *t, const char *path, source program) {
     in.symbols = checked(&in, wr_map_new(t, WR_BY_STRING, &wr_pointer_type, &wr_pointer_type));
     in.joining = checked(&in, wr_map_new(t, WR_BY_IDENTITY, &wr_pointer_type, NULL));
     define_builtins(&in);
-    run_text(&in, program.text, program.length, 1);
+    run_tasks(&in, compile_program(&in, read_program(&in, program.text, program.length, 1)));
 
     wr_frame_pop(t, &in.stack_frame);
     wr_frame_pop(t, &frame);
@@ -116,9 +122,5 @@ int main(int argc, char **argv) {
     run(t, argv[1], program);
     free(program.text);
     wr_heap_free(heap);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        (void)fputs("scheme: cannot write the output\n", stderr);
-        return 2;
-    }
-    return 0;
+    exit_program(0);
 }

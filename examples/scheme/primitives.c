@@ -150,6 +150,9 @@ static value do_append(interp *in, value *args, size_t count) {
 PREDICATE(do_not, v == FALSE_VALUE)
 PREDICATE(do_is_null, v == NIL)
 PREDICATE(do_is_pair, is_pair(v))
+PREDICATE(do_is_zero, expect_integer(in, v) == 0)
+PREDICATE(do_is_even, expect_integer(in, v) % 2 == 0)
+PREDICATE(do_is_odd, expect_integer(in, v) % 2 != 0)
 PREDICATE(do_is_list, list_length(v) >= 0)
 PREDICATE(do_is_integer, is_integer(v))
 PREDICATE(do_is_boolean, v == TRUE_VALUE || v == FALSE_VALUE)
@@ -184,6 +187,11 @@ static value do_newline(interp *in, value *args, size_t count) {
     return UNSPECIFIED;
 }
 
+static value do_exit(interp *in, value *args, size_t count) {
+    const value status = count == 0 ? TRUE_VALUE : args[0];
+    exit_program(is_integer(status) ? (uint8_t)to_integer(status) : status == FALSE_VALUE);
+}
+
 static value do_error(interp *in, value *args, size_t count) {
     begin_error(in, current_line(in));
     for (size_t i = 0; i < count; i++) {
@@ -198,8 +206,8 @@ const primitive core_primitives[] = {
     {"-", do_subtract, 1, MANY, OP_SUBTRACT},
     {"*", do_multiply, 0, MANY, OP_MULTIPLY},
     {"/", do_divide, 2, 2, 0},
-    {"quotient", do_quotient, 2, 2, 0},
-    {"remainder", do_remainder, 2, 2, 0},
+    {"quotient", do_quotient, 2, 2, OP_QUOTIENT},
+    {"remainder", do_remainder, 2, 2, OP_REMAINDER},
     {"modulo", do_modulo, 2, 2, 0},
     {"=", do_compare, 1, MANY, OP_EQUAL},
     {"<", do_compare, 1, MANY, OP_LESS},
@@ -209,11 +217,16 @@ const primitive core_primitives[] = {
     {"cons", do_cons, 2, 2, OP_CONS},
     {"car", do_cxr, 1, 1, OP_CAR},
     {"cdr", do_cxr, 1, 1, OP_CDR},
-    {"caar", do_cxr, 1, 1, 0},
-    {"cadr", do_cxr, 1, 1, 0},
-    {"cdar", do_cxr, 1, 1, 0},
-    {"cddr", do_cxr, 1, 1, 0},
-    {"caddr", do_cxr, 1, 1, 0},
+    {"caar", do_cxr, 1, 1, OP_CAR},
+    {"cadr", do_cxr, 1, 1, OP_CAR},
+    {"cdar", do_cxr, 1, 1, OP_CAR},
+    {"cddr", do_cxr, 1, 1, OP_CAR},
+    {"caddr", do_cxr, 1, 1, OP_CAR},
+    {"cdddr", do_cxr, 1, 1, OP_CAR},
+    {"caadr", do_cxr, 1, 1, OP_CAR},
+    {"cadar", do_cxr, 1, 1, OP_CAR},
+    {"cdadr", do_cxr, 1, 1, OP_CAR},
+    {"cadddr", do_cxr, 1, 1, OP_CAR},
     {"set-car!", do_set_car, 2, 2, 0},
     {"set-cdr!", do_set_cdr, 2, 2, 0},
     {"list", do_list, 0, MANY, 0},
@@ -224,6 +237,9 @@ const primitive core_primitives[] = {
     {"not", do_not, 1, 1, OP_NOT},
     {"null?", do_is_null, 1, 1, OP_IS_NULL},
     {"pair?", do_is_pair, 1, 1, OP_IS_PAIR},
+    {"zero?", do_is_zero, 1, 1, OP_IS_ZERO},
+    {"even?", do_is_even, 1, 1, 0},
+    {"odd?", do_is_odd, 1, 1, 0},
     {"list?", do_is_list, 1, 1, 0},
     {"integer?", do_is_integer, 1, 1, 0},
     {"number?", do_is_integer, 1, 1, 0},
@@ -235,11 +251,12 @@ const primitive core_primitives[] = {
     {"task?", do_is_task, 1, 1, 0},
     {"procedure?", do_is_procedure, 1, 1, 0},
     {"eq?", do_is_eq, 2, 2, OP_IS_EQ},
-    {"eqv?", do_is_eq, 2, 2, 0},
+    {"eqv?", do_is_eq, 2, 2, OP_IS_EQ},
     {"equal?", do_is_equal, 2, 2, 0},
     {"display", do_display, 1, 1, 0},
     {"write", do_write, 1, 1, 0},
     {"newline", do_newline, 0, 0, 0},
+    {"exit", do_exit, 0, 1, 0},
     {"error", do_error, 1, MANY, 0},
     {0},
 };

@@ -11,7 +11,7 @@ typedef struct printer {
 
 static bool print_value(printer *p, value v, unsigned depth);
 
-/* main checks the stream for errors, once. */
+/* exit_program checks the stream for errors, once. */
 static void put(const printer *p, const char *text) {
     (void)fputs(text, p->out);
 }

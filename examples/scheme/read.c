@@ -99,6 +99,9 @@ bool parse_integer(const char *text, size_t length, value *result) {
 }
 
 static value read_atom(reader *r) {
+    if (looking_at(r, "`") || looking_at(r, ",")) {
+        fail(r->in, UNDEFINED, "there is no quasiquote; use list and cons");
+    }
     if (accept_token(r, "#t") || accept_token(r, "#true")) {
         return TRUE_VALUE;
     }
@@ -177,7 +180,9 @@ static value *read_item(reader *r, value *tail, unsigned depth) {
     return &item->cdr;
 }
 
-/* The compiler wants to know beforehand which names the program changes. */
+/* The compiler wants to know beforehand which names the program changes. The prelude's own
+ * definitions do not count, which ties its procedures to each other whatever a program redefines.
+ */
 static void note_changed_name(const reader *r, value form) {
     if (!is_pair(form) || !is_pair(cdr(form))) {
         return;
@@ -187,7 +192,7 @@ static void note_changed_name(const reader *r, value form) {
     if ((assigns || car(form) == with_tag(r->define, TAG_SYMBOL)) && has_tag(target, TAG_SYMBOL)) {
         symbol *const name = object_of(target);
         name->assigned |= assigns;
-        name->rebound = true;
+        name->definitions += !assigns && r->in->line != 0;
     }
 }
 
@@ -195,12 +200,12 @@ static value read_list(reader *r, unsigned depth) {
     const unsigned line = r->in->line;
     value list = NIL;
     WR_ROOT_TAGGED(r->in->t, list);
-    r->at++;
+    const char *const closer = *r->at++ == '[' ? "]" : ")";
     skip_space(r);
-    for (value *tail = &list; !looking_at(r, ")");) {
+    for (value *tail = &list; !looking_at(r, closer);) {
         need_more(r, line, "list");
         if (!tail) {
-            fail(r->in, UNDEFINED, "expected ) after the item that follows a dot");
+            fail(r->in, UNDEFINED, "expected %s after the item that follows a dot", closer);
         }
         if (list != NIL && accept_token(r, ".")) {
             WR_SET(r->in->t, *tail, read_datum(r, depth));
@@ -239,6 +244,7 @@ static value read_datum(reader *r, unsigned depth) {
     }
     switch (*r->at) {
     case '(':
+    case '[':
         return read_list(r, depth + 1);
     case '\'':
         return read_quotation(r, depth + 1);

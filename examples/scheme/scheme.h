@@ -10,15 +10,18 @@
 #include <stdio.h>
 
 enum {
-    MAX_NESTING = 2000,     /* of source text */
-    MAX_DATA_DEPTH = 10000, /* of data that is printed, compared or hashed */
-    STACK_WORDS = 8 << 20,  /* enough for more than a million nested calls */
-    MAX_SLOTS = UINT16_MAX, /* in one frame */
-    MAX_VARIABLES = 2000    /* in scope in one lambda */
+    MAX_NESTING = 2000,        /* of source text */
+    MAX_DATA_DEPTH = 10000,    /* of data that is printed, compared or hashed */
+    MAX_SLOTS = UINT16_MAX,    /* in one frame */
+    MAX_VARIABLES = 2000,      /* in scope in one lambda */
+    MAX_ARGUMENTS = 1 << 21,   /* of a call through apply */
+    MAX_STACK_WORDS = 1 << 24, /* of one task: some four million nested calls */
+    SPILL_WORDS = 1 << 16,     /* a call from above here moves older frames to the heap */
+    STACK_WORDS = SPILL_WORDS + 2 * MAX_SLOTS + MAX_ARGUMENTS
 };
 
-/* The machine's instructions. a, b and c number slots of the frame; k is the next word. In a
- * binary operation, a c of 0 stands for k. */
+/* The machine's instructions. a, b and c number slots of the frame; k is the next word. Where c is
+ * an operand, 0 stands for k. */
 typedef enum opcode {
     OP_CONSTANT,    /* a = k */
     OP_MOVE,        /* a = b */
@@ -33,30 +36,80 @@ typedef enum opcode {
     OP_JUMP,        /* jumps are forward, by b and c taken as one number */
     OP_JUMP_IF,     /* if a is true */
     OP_JUMP_UNLESS, /* if a is false */
+    OP_LOOP,        /* copies the b values from a up to the slots from c up; goes back by k */
+    OP_PRIMITIVE,   /* a = primitive k, called with the b values from a up */
     OP_CALL,        /* a = procedure a, called with the b values above it */
     OP_TAIL_CALL,   /* the same in place of this frame, whose return slot is c */
     OP_RETURN,      /* returns a, by way of return slot b */
-    OP_HALT,        /* ends the task with a */
-    OP_CAR,         /* from here on, primitives: a = f(b) */
+    OP_BOTTOM,      /* returns a to the frames that were spilled, or ends the task with it */
+
+    /* Primitives: a = f(b), or from OP_ADD on a = f(b, c). */
+    OP_CAR,
     OP_CDR,
-    OP_NOT,
-    OP_IS_NULL,
-    OP_IS_PAIR,
-    OP_ADD, /* from here on, a = f(b, c) */
+    OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,
+    OP_QUOTIENT,
+    OP_REMAINDER,
+    OP_CONS,
+    OP_VECTOR_REF,
+
+    /* Tests: f(b), or from OP_EQUAL on f(b, c), decides the conditional jump that follows. */
+    OP_NOT, /* never emitted: the compiler turns the jump around */
+    OP_IS_NULL,
+    OP_IS_PAIR,
+    OP_IS_ZERO,
     OP_EQUAL,
     OP_LESS,
     OP_GREATER,
     OP_AT_MOST,
     OP_AT_LEAST,
     OP_IS_EQ,
-    OP_CONS,
     OP_COUNT
 } opcode;
 
+static inline bool is_unary(opcode op) {
+    return op < OP_ADD || (op >= OP_NOT && op < OP_EQUAL);
+}
+
 #define INSTRUCTION(op, a, b, c) \
-    (1 | (value)(op) << 1 | (value)(a) << 16 | (value)(b) << 32 | (value)(c) << 48)
+    (1 | (value)(op) << 8 | (value)(a) << 16 | (value)(b) << 32 | (value)(c) << 48)
+
+static inline opcode field_op(value instruction) {
+    return (opcode)(uint8_t)(instruction >> 8);
+}
+
+static inline size_t field_a(value instruction) {
+    return (uint16_t)(instruction >> 16);
+}
+
+static inline size_t field_b(value instruction) {
+    return (uint16_t)(instruction >> 32);
+}
+
+static inline size_t field_c(value instruction) {
+    return instruction >> 48;
+}
+
+static inline size_t field_distance(value jump) {
+    return jump >> 32;
+}
+
+typedef struct registers {
+    const value *pc;
+    value *fp;
+} registers;
+
+/* A return address is made odd, so that it passes for an integer. */
+static inline value return_address(const value *pc) {
+    return (value)pc + 1;
+}
+
+/* The call instruction before the return address says where the caller's frame is. */
+static inline void leave_frame(registers *r, size_t return_slot) {
+    r->pc = (const value *)(r->fp[return_slot] - 1);
+    r->fp -= field_a(r->pc[-1]);
+}
 
 typedef struct interp interp;
 
@@ -72,6 +125,7 @@ typedef struct primitive {
 
 #define MANY SIZE_MAX
 
+typedef struct segment segment;
 typedef struct task task;
 
 typedef struct task_queue {
@@ -91,8 +145,8 @@ struct interp {
     /* The running task's stack. Its frame's count is set before each safepoint. */
     value *stack;
     wr_frame stack_frame;
-    value *fp;
-    const value *pc;
+    segment *segments; /* the rest of it */
+    registers at;
 
     const primitive *inlined[OP_COUNT];
     const char *who; /* the primitive that was called last */
@@ -105,6 +159,9 @@ _Noreturn void fail(interp *in, value culprit, const char *format, ...)
 void begin_error(const interp *in, unsigned line);
 void print_briefly(value v, bool quoted);
 _Noreturn void end_error(void);
+
+/* Exits with `status`, unless output was lost. */
+_Noreturn void exit_program(int status);
 
 /* Fails with the library's reason. */
 _Noreturn void fail_call(interp *in);
@@ -182,15 +239,25 @@ value read_program(interp *in, const char *text, size_t length, unsigned line);
 /* Returns false if `text` is not an integer, and gives FALSE_VALUE if it is too large. */
 bool parse_integer(const char *text, size_t length, value *result);
 
-/* forms.c. A procedure without parameters that evaluates `forms`. */
+/* forms.c */
 void define_special_forms(interp *in);
+
+/* compile.c. A procedure without parameters that evaluates `forms`. */
 value compile_program(interp *in, value forms);
 
-/* machine.c. Runs from in->pc and in->fp. Returns the task's result, or SUSPENDED. */
+/* machine.c. Runs from in->at. Returns the task's result, or SUSPENDED. */
 value run_machine(interp *in);
 value make_closure(interp *in, code *body, const value *captured, size_t count);
+
+/* stack.c. Copies the stack's first `length` slots to a new segment, which will go on from `at`. */
+void save_segment(interp *in, registers at, size_t length);
+
+/* Goes on from the newest segment, which awaits `result`. With none, calls `result`. */
+void restore_segment(interp *in, value result);
+
+/* Moves older frames to a segment, and returns by how many slots the others have moved down. */
+size_t spill_frames(interp *in);
 unsigned current_line(const interp *in);
-extern const value task_entry[];
 
 /* tasks.c. Runs `thunk` as a task, and goes on until every task has ended. */
 void run_tasks(interp *in, value thunk);

@@ -1,23 +1,19 @@
 /* Tasks. One runs at a time, on the machine's one stack, until it sleeps, waits or ends. A
- * suspended task keeps a copy of its stack in the heap, where it costs minor collections nothing.
- * It is then in the ready queue, on a timer, or in the queue of the task that it waits for. */
+ * suspended task is in the ready queue, on a timer, or in the queue of the task that it waits for.
+ */
 #include "scheme.h"
-
-#include <string.h>
 
 struct task {
     record_kind kind;
     bool ended;
-    unsigned line;   /* where it was spawned */
-    value result;    /* what it resumes with, and in the end what it returned */
-    wr_array *stack; /* the slots below the one that gets `result` */
-    const value *pc;
-    size_t fp;
+    unsigned line; /* where it was spawned */
+    value result;  /* what it resumes with, and in the end what it returned */
+    segment *segments;
     task *next;
     task_queue waiters;
 };
 
-WR_TYPE(task_type, task, WR_TAGGED(result), stack, next, waiters.first, waiters.last);
+WR_TYPE(task_type, task, WR_TAGGED(result), segments, next, waiters.first, waiters.last);
 
 /* The barrier accepts any location, so these serve queues in the heap and outside it. */
 static void enqueue(interp *in, task_queue *queue, task *added) {
@@ -38,31 +34,10 @@ static task *dequeue(interp *in, task_queue *queue) {
 static task *spawn_task(interp *in, value thunk) {
     WR_ROOT_TAGGED(in->t, thunk);
     task *const made = checked(in, wr_alloc(in->t, &task_type));
-    *made = (task){.kind = RECORD_TASK, .result = thunk, .pc = task_entry};
+    *made = (task){.kind = RECORD_TASK, .result = thunk};
     made->line = current_line(in);
     enqueue(in, &in->ready, made);
     return made;
-}
-
-static void restore_stack(interp *in, task *resumed) {
-    const size_t length = resumed->stack ? wr_array_length(resumed->stack) : 1;
-    if (resumed->stack) {
-        memcpy(in->stack, wr_array_data(resumed->stack), length * sizeof(value));
-    }
-    in->stack[length] = resumed->result;
-    in->pc = resumed->pc;
-    in->fp = in->stack + resumed->fp;
-    in->line = resumed->line;
-    WR_SET(in->t, resumed->stack, NULL);
-    WR_SET(in->t, resumed->result, UNSPECIFIED);
-}
-
-static void save_stack(interp *in, task *suspended) {
-    wr_array *const copy =
-        wr_array_from(in->t, &wr_tagged_type, in->stack, in->stack_frame.count, WR_MOVABLE);
-    WR_SET(in->t, suspended->stack, checked(in, copy));
-    suspended->pc = in->pc;
-    suspended->fp = (size_t)(in->fp - in->stack);
 }
 
 static void end_task(interp *in, task *ended, value result) {
@@ -77,14 +52,20 @@ static void end_task(interp *in, task *ended, value result) {
 
 static void run_task(interp *in, task *resumed) {
     in->running = resumed;
-    restore_stack(in, resumed);
+    in->segments = resumed->segments;
+    in->line = resumed->line;
+    restore_segment(in, resumed->result);
+    WR_SET(in->t, resumed->segments, NULL);
+    WR_SET(in->t, resumed->result, UNSPECIFIED);
     const value result = run_machine(in);
     if (result == SUSPENDED) {
-        save_stack(in, resumed);
+        save_segment(in, in->at, in->stack_frame.count);
+        WR_SET(in->t, resumed->segments, in->segments);
     } else {
         end_task(in, resumed, result);
     }
     in->stack_frame.count = 0;
+    in->segments = NULL;
     in->running = NULL;
 }
 

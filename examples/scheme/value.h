@@ -51,8 +51,8 @@ typedef struct symbol {
     wr_string *name;
     value global;
     const struct special_form *special;
-    bool assigned; /* the program has a set! of this name somewhere */
-    bool rebound;  /* it has a set! or a define */
+    bool assigned;      /* the program has a set! of this name somewhere */
+    size_t definitions; /* and this many defines */
 } symbol;
 
 /* A compiled lambda. Instructions are odd, like integers, so constants can stand among them. */
@@ -61,7 +61,6 @@ typedef struct code {
     unsigned *lines;      /* of each word; 0 in the prelude */
     unsigned required;    /* parameters, not counting one for the rest */
     unsigned return_slot; /* the slot after the parameters */
-    unsigned slots;
     value words[];
 } code;
 

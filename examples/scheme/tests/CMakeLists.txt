@@ -16,5 +16,12 @@ foreach(program core data memory tasks)
 endforeach()
 scheme_test(tasks.virtual-clock virtual-clock program.sh ${CMAKE_CURRENT_SOURCE_DIR}/tasks)
 
+find_program(GUILE guile)
+find_program(PYTHON python3)
+if(GUILE AND PYTHON)
+  add_test(NAME random_programs
+    COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/random_programs.py $<TARGET_FILE:scheme> ${GUILE})
+endif()
+
 scheme_test(cases "" cases.sh large)
 scheme_test(cases.stress stress=37,verify cases.sh)

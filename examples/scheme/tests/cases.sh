@@ -48,6 +48,8 @@ fails 2 'unexpected )' '(newline)\n)'
 fails 1 'unexpected byte 0' '(a \0000)'
 fails 1 'unexpected .' '(. 1)'
 fails 1 'expected ) after' "'(1 . 2 3)"
+fails 1 'unexpected ]' '(a]'
+fails 1 'there is no quasiquote' '`(a ,b)'
 fails 1 'unknown escape' '"\0134q"'
 fails 1 'unknown syntax: #z' '#z'
 fails 1 'the only numbers are integers: 1.5' '1.5'
@@ -64,8 +66,14 @@ fails 1 'expected a name, got 1' '(lambda (1) 2)'
 fails 1 'a name is bound twice: a' '(lambda (a a) a)'
 fails 1 'define belongs' '(if 1 (define x 1))'
 fails 1 'expected (test body...)' '(cond (else 1) (2 3))'
+fails 1 'expected ((datum...) body...)' '(case 1 (1 2))'
+fails 1 'expected (test result...)' '(do () ())'
 
 # Running
+expect 3 'bye' '(display (quote bye)) (exit 3) (car 1)'
+expect 0 '12' '(define (f) (define do 1) do) (display (f)) (do () (#t (display 2)))'
+fails 2 'zero?: expected an integer, got ()' "(if\n(zero? '()) 1)"
+fails 1 'remainder: division by zero' '(remainder 1 0)'
 fails 3 'car: expected a pair, got 5' '(define (f x)\n(display 1)\n(car x))\n(f 5)'
 fails 2 '+: expected an integer, got "a"' '(+ 1\n(+ 2\n"a"))'
 fails 1 '<: expected an integer, got a' "(< 'a 1)"
@@ -89,7 +97,6 @@ fails 1 '*: integer overflow' '(* 2147483648 2147483648)'
 fails 1 'quotient: integer overflow' '(quotient -4611686018427387904 -1)'
 fails 1 'out of memory' '(make-vector 4611686018427387903)'
 fails 1 'bad 100% "thing" (1)' "(error \"bad 100%\" \"thing\" '(1))"
-fails 1 'recursion is too deep' '(define (f n) (+ 1 (f n)))\n(f 1)'
 ring='(define (ring) (let ((p (list 1 2))) (set-cdr! (cdr p) p) p))\n'
 fails 2 'length: expected a list, got (1 2' "$ring(length (ring))"
 fails 2 'display: the data is circular' "$ring(display (ring))"
@@ -112,6 +119,11 @@ if [ "${2:-}" = large ]; then
     expect 0 100000 "(display (length '($(repeat 100000 '1 '))))"
     expect 0 7 "(display (cond $(repeat 50000 '(#f 1)') (else 7)))"
     fails 1 'the expression needs more than' "(list $(repeat 70000 '1 '))"
+    fails 1 'recursion is too deep' '(define (f n) (+ 1 (f n)))\n(f 1)'
+    fails 1 'apply: more than' '(apply + (iota 3000000))'
+    expect 0 499999500000 '(display (apply + (iota 1000000)))'
+    wide="(define (f n) (if (= n 0) 0 (car (list $(repeat 60000 'n ')(f (- n 1))))))"
+    expect 0 9 "$wide (display (f 9))"
     nest='(define (nest n) (if (= n 0) 0 (list (nest (- n 1)))))\n'
     fails 2 'equal?: the data is circular or nested too deeply' "$nest(equal? (nest 99999) (nest 99999))"
     fails 2 'display: the data is circular or nested too deeply' "$nest(display (nest 99999))"

@@ -51,3 +51,20 @@
 (show (ping 3000000))
 (define (depth n) (if (= n 0) 0 (+ 1 (depth (- n 1)))))
 (show (depth 1000000))
+
+; Loops, and the other conditionals.
+(show (do ((i 0 (+ i 1)) (sum 0 (+ sum i)) (same 'kept)) ((= i 5) (list sum same)))
+      (map (lambda (get) (get))
+           (do ((i 0 (+ i 1)) (gets '() (cons (lambda () (set! i (* i 10)) i) gets))) ((= i 3) gets))))
+(define (kind v) (case v ((1 2) 'small) ((a b) 'letter) (() 'never) (else 'other)))
+(show (map kind '(2 b 9)) (cond ((assv 2 '((2 . two))) => cdr) (else 'no)) (let [(a 1)] a))
+(define (inside? n) (if (and (not (< n 0)) (or (= n 7) (and (> n 1) (< n 4)))) 'in 'out))
+(show (map inside? '(-1 0 2 5 7)) (not (and 1 (or #f (null? '())))) (pair? (zero? 0)))
+(show (let swap ((a 1) (b 2) (n 3)) (if (= n 0) (list a b) (swap b a (- n 1))))
+      (let again ((n 0)) (if (= n 0) (begin (set! again list) (again 1)) 'unchanged)))
+
+; A procedure that calls itself sees its name's new value.
+(define (count-down n) (if (= n 0) 'old (count-down (- n 1))))
+(define old-count-down count-down)
+(define (count-down n) 'new)
+(show (old-count-down 1) (expt 3 39) (gcd 12 -18) (iota 3 1))

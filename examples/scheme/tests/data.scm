@@ -37,3 +37,7 @@
 (show (hash-table->alist table) (hash-table-count table) (hash-table-keys table))
 (show (hash-table-ref table '(1 #("a"))) (hash-table-ref table "key") (hash-table-contains? table 6))
 (show (hash-table-ref/default table 6 'none) (hash-table-ref table 6 (lambda () 'none)))
+(hash-table-update! table 5 list)
+(hash-table-update!/default table 6 (lambda (n) (+ n 1)) 0)
+(show (hash-table-values table) (sort '((2 . a) (1 . b) (2 . c) (0 . d)) (lambda (a b) (< (car a) (car b)))))
+(show (fold-left list 0 '(1 2)) (fold-right cons '() '(1 2)) (vector-map - #(1 2)) (last '(1 2)))

@@ -26,3 +26,7 @@
 ; The program goes on until its last task has ended.
 (spawn (lambda () (sleep 5) (say 'last)))
 (say 'main 'ends)
+
+; So does one whose older frames have been moved to the heap.
+(define (climb n) (if (= n 0) (begin (sleep 10) 0) (let ((p (cons n n))) (+ (climb (- n 1)) (car p)))))
+(spawn (lambda () (let ((sum (climb 30000))) (say 'climbed sum))))
