@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "os/compiler.h"
+
 /* Null unless ThreadSanitizer is linked in, which must be told of each switch. */
 void *tsan_current_fiber(void) __asm__("__tsan_get_current_fiber") __attribute__((weak));
 void *tsan_create_fiber(unsigned flags) __asm__("__tsan_create_fiber") __attribute__((weak));
@@ -235,6 +237,33 @@ static void an_announced_write_to_a_parked_stack_loses_neither_value(void **stat
     for_each_mode("roots=precise,verify", write_to_parked_stack);
 }
 
+static void collect_in_every_way(coroutine *c) {
+    const cell *const kept = list_new(c->t, 1, 2000);
+    churn(c->t);
+    wr_compact(c->t);
+    wr_keep_alive(kept);
+}
+
+static void measure_depth(wr_thread *t) {
+    coroutine *const c = coroutine_new(t, collect_in_every_way, 0);
+    resume(t, c);
+    const char *const high = c->mapping + GUARD_SIZE + STACK_SIZE;
+    const char *lowest = c->mapping + GUARD_SIZE;
+    while (*lowest == 0) {
+        lowest++;
+    }
+    assert_in_range(high - lowest, 1, 16 << 10);
+    coroutine_free(t, c);
+}
+
+static void a_collection_fits_in_16_kib_of_stack(void **state) {
+    (void)state;
+#ifdef OS_SANITIZED
+    skip();
+#endif
+    for_each_mode("verify", measure_depth);
+}
+
 /* Many coroutines on several threads. Each trades its list for one in the heap, or for a new one,
  * so that the only pointer to a list keeps moving between the heap and stacks in every state. */
 
@@ -378,6 +407,7 @@ int main(void) {
         cmocka_unit_test(running_parked_and_original_stacks_are_all_roots),
         cmocka_unit_test(a_stack_has_its_own_frames_and_scopes_until_it_is_dropped),
         cmocka_unit_test(an_announced_write_to_a_parked_stack_loses_neither_value),
+        cmocka_unit_test(a_collection_fits_in_16_kib_of_stack),
         cmocka_unit_test(coroutines_migrate_between_threads_during_collections),
         cmocka_unit_test(misusing_a_running_stack_stops_the_program),
     };
