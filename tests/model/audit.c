@@ -115,8 +115,9 @@ static bool count_object(const wr_object_info *info, void *data) {
     census *const c = data;
     const world *const w = c->actor->world;
     c->bytes += info->size;
-    if (info->type == &ballast_type) {
-        c->ballast++;
+    if (is_ballast(info->type) || is_flotsam(info->type)) {
+        REQUIRE(!c->exact || is_ballast(info->type), NULL, "part of a flood survives wr_collect");
+        c->ballast += is_ballast(info->type);
         return true;
     }
     for (size_t i = 0; i < w->kind_count; i++) {

@@ -49,6 +49,7 @@ static plan parse_arguments(int argc, char **argv) {
                                             {"steps", required_argument, NULL, 'n'},
                                             {NULL, 0, NULL, 0}};
     plan p = {.programs = 36, .limits = {.threads = 5, .steps = 2000, .ballast = 100000}};
+    p.limits.forks = !process_is_instrumented();
     for (int letter = 0; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (letter) {
         case 'p':
@@ -86,9 +87,10 @@ static void print_totals(const test_mode *mode, const model_totals *t) {
            t->steps_in_phase[WR_PHASE_CLEARING], t->steps_in_phase[WR_PHASE_REVIVING],
            t->steps_in_phase[WR_PHASE_SWEEPING], t->collections, t->bytes_copied);
     printf("%-11s %" PRIu64 " objects, %" PRIu64 " audited, %" PRIu64 " exact audits, %" PRIu64
-           " weak reads cleared, %" PRIu64 " finalized, %" PRIu64 " allocations failed\n",
+           " weak reads cleared, %" PRIu64 " finalized, %" PRIu64 " allocations failed, %" PRIu64
+           " forks\n",
            "", t->objects, t->objects_audited, t->exact_audits, t->weak_reads_cleared,
-           t->finalizers_run, t->failed_allocations);
+           t->finalizers_run, t->failed_allocations, t->forks);
 }
 
 /* A run long enough to tell must have done what its mode is there for. */

@@ -2,14 +2,6 @@
  * program runs. Locals belong to one block of one actor, and blocks nest. */
 #include "model/shadow.h"
 
-typedef struct ballast {
-    struct ballast *next;
-    void *held;
-} ballast;
-
-WR_DECLARE_TYPE(ballast_type);
-WR_DEFINE_TYPE(ballast_type, 0, NULL, ballast, next, held);
-
 static word_class class_of(const root *r) {
     return r->style == ROOT_RANGE || r->style == ROOT_TAGGED_FRAME ? WORD_TAGGED : WORD_POINTER;
 }
@@ -119,22 +111,16 @@ void global_rehome(actor *a, root *global) {
     }
 }
 
-/* The ballast is a list, with half of the globals spread along it. */
+/* Half of the globals are spread along the ballast. */
 void globals_create(actor *a, size_t ballast_count) {
     world *const w = a->world;
     const size_t spacing = 1 + ballast_count / (GLOBALS / 2);
+    const size_t branch_length = one_in(a, 2) ? choose(a, 200) : 0;
     check(wr_root_add(w->heap, &w->ballast));
     wr_collection_hold(w->heap);
     for (size_t i = 0; i < GLOBALS; i += 2) {
-        for (size_t j = 0; j < spacing; j++) {
-            ballast *const node = wr_alloc(a->t, &ballast_type);
-            REQUIRE(node, NULL, "%s", wr_last_error());
-            node->next = w->ballast;
-            w->ballast = node;
-            w->ballast_count++;
-        }
         w->globals[i].style = ROOT_DISTANT;
-        w->globals[i].slot = (wr_word *)&((ballast *)w->ballast)->held;
+        w->globals[i].slot = ballast_extend(a, spacing, branch_length);
         global_register(a, &w->globals[i + 1], (ref){{NULL, 0}, NULL});
     }
     wr_collection_release(w->heap);

@@ -70,7 +70,10 @@ static void choose_options(actor *a, const test_mode *mode) {
     add_option(w->precise ? "roots=precise" : "roots=conservative");
     add_option(w->may_exhaust ? "limit=3M" : "");
     add_option(one_in(a, 2) ? "verify" : "");
-    add_option(one_in(a, 10) ? "safepoints=explicit" : "");
+    const bool explicit = one_in(a, 10);
+    w->signals = !w->precise && !explicit;
+    add_option(explicit ? "safepoints=explicit" : "");
+    ADD_ONE_OF(a, "", "", "pause=10us", "pause=100us");
     if (mode->overlaps) {
         ADD_ONE_OF(a, "", "slice=2us", "slice=20us");
         ADD_ONE_OF(a, "", "", "stress=major:100", "stress=major:1000", "stress=minor:200",
@@ -78,6 +81,7 @@ static void choose_options(actor *a, const test_mode *mode) {
     } else {
         ADD_ONE_OF(a, "", "", "stress=500", "stress=full:1000");
     }
+    w->flood = strstr(program_options, "stress") ? 64 : 4096;
 }
 
 static void choose_tag_rule(actor *a) {
@@ -106,6 +110,10 @@ static void world_create(actor *a, const test_mode *mode, const model_limits *li
     world *const w = a->world;
     choose_options(a, mode);
     w->heap = test_heap_new(NULL, program_options);
+    w->forks = limits->forks;
+    if (one_in(a, 2)) {
+        model_employ_every_helper(w->heap);
+    }
     choose_tag_rule(a);
     kinds_create(w, one_in(a, 5));
     fibers_create(w);
@@ -173,6 +181,7 @@ static void add_totals(model_totals *sum, const model_totals *part) {
     sum->weak_reads_cleared += part->weak_reads_cleared;
     sum->finalizers_run += part->finalizers_run;
     sum->failed_allocations += part->failed_allocations;
+    sum->forks += part->forks;
 }
 
 static void run_round(actor *host, const model_limits *limits) {
@@ -190,7 +199,7 @@ static void run_round(actor *host, const model_limits *limits) {
     host->steps_left = limits->steps;
     take_steps(host);
     for (guest *g = guests; g < guests + count; g++) {
-        if (!host->world->precise && one_in(host, 16)) {
+        if (host->world->signals && one_in(host, 4)) {
             join(g);
         } else {
             wr_blocking_call(host->t, join, g);

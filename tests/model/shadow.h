@@ -143,6 +143,9 @@ struct world {
     wr_heap *heap;
     tag_rule tags;
     bool precise, resurrects, may_exhaust;
+    bool signals; /* a thread that waits without saying so can be stopped */
+    bool forks;
+    size_t flood; /* a flood has fewer objects than this */
     kind kinds[MAX_KINDS];
     size_t kind_count; /* the first LINK_KINDS hold links */
     root globals[GLOBALS];
@@ -204,8 +207,13 @@ void object_clear(actor *a, ref holder, size_t index, size_t most);
 bool word_is_modelled(word_class class);
 ref ref_start(ref r);
 
+/* ballast.c */
+bool is_ballast(const wr_type *type);
+bool is_flotsam(const wr_type *type);
+wr_word *ballast_extend(actor *a, size_t count, size_t branch_length); /* gives a free field */
+void step_flood(actor *a);
+
 /* roots.c */
-extern const wr_type ballast_type;
 void globals_create(actor *a, size_t ballast);
 void global_rehome(actor *a, root *global);
 ref root_get(actor *a, const root *r);

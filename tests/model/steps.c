@@ -1,4 +1,8 @@
 /* The table of steps, and those steps that deal with the collector and not with the graph. */
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "model/shadow.h"
 #include "support/scale.h"
 
@@ -68,6 +72,52 @@ static void step_block(actor *a) {
     REQUIRE(wr_blocking_call(a->t, blocked, a) == a, NULL, "a blocking call lost its result");
 }
 
+/* A signal stops the thread in its sleep, and only the stack and registers hold the object. */
+static void step_nap(actor *a) {
+    if (a->world->signals && one_in(a, 4)) {
+        const ref r = graph_pick(a);
+        test_sleep_us(choose(a, 500));
+        if (r.object) {
+            graph_keep(a, object_at(r.value.target, r.object));
+        }
+    }
+}
+
+static bool accept_object(const wr_object_info *info, void *data) {
+    (void)data;
+    return info->size > 0;
+}
+
+static void *await_child(void *child) {
+    int status = 0;
+    while (waitpid(*(const pid_t *)child, &status, 0) < 0 && errno == EINTR) {
+    }
+    REQUIRE(status == 0, NULL, "a forked child failed, with status %#x", (unsigned)status);
+    return NULL;
+}
+
+/* Whatever another thread was changing stays locked in the child, which can check all the rest. */
+static void step_fork(actor *a) {
+    enum { CHILD_STEPS = 300, CHILD_SECONDS = 200 };
+    if (!a->world->forks || a->fiber || a->in_callback) {
+        return;
+    }
+    pid_t child = fork();
+    REQUIRE(child >= 0, NULL, "fork failed");
+    if (child == 0) {
+        alarm(CHILD_SECONDS);
+        a->world->forks = false;
+        for (a->steps_left = CHILD_STEPS; step(a);) {
+            if (a->steps_left == CHILD_STEPS / 2) {
+                wr_collect(a->t);
+            }
+        }
+        _exit(0);
+    }
+    a->totals->forks++;
+    wr_blocking_call(a->t, await_child, &child);
+}
+
 /* While collection is held off, even an object without a root stays where it is. */
 static void step_hold(actor *a) {
     wr_collection_hold(a->world->heap);
@@ -99,13 +149,14 @@ static void step_collect(actor *a) {
 
 /* Things that end or disturb a major cycle, and so must be rare for cycles to run their course. */
 static void step_disrupt(actor *a) {
-    static const char *const settings[] = {"sweep=eager", "sweep=lazy", "slice=5us",
-                                           "pause=100us", "growth=20",  "growth=200"};
+    static const char *const settings[] = {"sweep=eager",     "sweep=lazy",    "slice=5us",
+                                           "pause=100us",     "growth=20",     "growth=200",
+                                           "incremental=off", "incremental=on"};
     wr_heap *const heap = a->world->heap;
     if (!one_in(a, a->world->disruption)) {
         return;
     }
-    switch (choose(a, 6)) {
+    switch (choose(a, 8)) {
     case 0:
         wr_collect(a->t);
         break;
@@ -123,6 +174,12 @@ static void step_disrupt(actor *a) {
     case 4:
         step_external(a);
         break;
+    case 5:
+        wr_walk_heap(a->t, accept_object, NULL);
+        break;
+    case 6:
+        step_fork(a);
+        break;
     default:
         REQUIRE(wr_configure(heap, settings[choose(a, sizeof settings / sizeof *settings)]) ==
                     WR_OK,
@@ -135,12 +192,29 @@ static const struct {
     size_t weight;
     void (*take)(actor *a);
 } steps[] = {
-    {72, step_allocate}, {16, step_store},     {48, step_move},          {12, step_copy},
-    {6, step_clear},     {8, step_garbage},    {8, step_rehome},         {8, step_hash},
-    {8, step_inspect},   {10, step_new_weak},  {10, step_new_ephemeron}, {6, step_new_finalizer},
-    {4, step_finalize},  {8, step_write_cell}, {8, step_read_cell},      {6, step_fiber},
-    {4, run_block},      {8, step_safepoint},  {3, step_block},          {2, step_collect},
+    {70, step_allocate},
+    {16, step_store},
+    {48, step_move},
+    {12, step_copy},
+    {6, step_clear},
+    {8, step_garbage},
+    {8, step_rehome},
+    {8, step_hash},
+    {8, step_inspect},
+    {10, step_new_weak},
+    {10, step_new_ephemeron},
+    {6, step_new_finalizer},
+    {4, step_finalize},
+    {8, step_write_cell},
+    {8, step_read_cell},
+    {6, step_fiber},
+    {4, run_block},
+    {8, step_safepoint},
+    {3, step_block},
+    {2, step_collect},
     {1, step_disrupt},
+    {1, step_flood},
+    {1, step_nap},
 };
 
 bool step(actor *a) {

@@ -138,13 +138,6 @@ size_t process_status(const char *field) {
     return number;
 }
 
-/* Every sanitizer's runtime has this. */
-void sanitizer_runtime(void) __asm__("__sanitizer_set_report_path") __attribute__((weak));
-
-bool process_is_instrumented(void) {
-    return sanitizer_runtime != NULL || getenv("WINDROW_TEST_EMULATED") != NULL;
-}
-
 static void run_case(const fixture_case *test, const test_mode *mode) {
     fixture *const f = fixture_new(mode, test->options);
     scrub_stack();

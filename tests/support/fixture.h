@@ -72,9 +72,6 @@ void thread_wait(wr_thread *t, pthread_t thread);
 /* The number after `field`, such as "VmRSS:" or "Threads:", in /proc/self/status. */
 size_t process_status(const char *field);
 
-/* Whether a sanitizer's or an emulator's own memory and threads count as the process's. */
-bool process_is_instrumented(void);
-
 typedef struct fixture_case {
     fixture_fn *function;
     const char *options;

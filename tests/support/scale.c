@@ -29,3 +29,10 @@ void test_sleep_us(uint64_t microseconds) {
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
     }
 }
+
+/* Every sanitizer's runtime has this. */
+void sanitizer_runtime(void) __asm__("__sanitizer_set_report_path") __attribute__((weak));
+
+bool process_is_instrumented(void) {
+    return sanitizer_runtime != NULL || getenv("WINDROW_TEST_EMULATED") != NULL;
+}

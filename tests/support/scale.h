@@ -2,6 +2,7 @@
 #ifndef SUPPORT_SCALE_H
 #define SUPPORT_SCALE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,5 +15,8 @@ uint64_t test_cpu_ns(void);
 
 /* Sleeps for the whole time, signals or not. */
 void test_sleep_us(uint64_t microseconds);
+
+/* Whether a sanitizer's or an emulator's own memory and threads count as the process's. */
+bool process_is_instrumented(void);
 
 #endif

@@ -1,0 +1,10 @@
+# libFuzzer targets. Every build compiles them; scripts/fuzz.sh makes one that can link and run them.
+foreach(name api options)
+  if(WINDROW_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT ${name}.c)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE windrow_model)
+endforeach()

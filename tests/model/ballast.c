@@ -1,0 +1,67 @@
+/* Objects without records, which are there to give the collector work: the ballast keeps a marker
+ * busy, and floods make the pacer start collections of its own. */
+#include "model/shadow.h"
+
+typedef struct ballast {
+    struct ballast *next, *side;
+    void *held;
+} ballast;
+WR_TYPE(ballast_type, ballast, next, side, held);
+
+typedef struct flotsam {
+    struct flotsam *next;
+    size_t number;
+} flotsam;
+WR_TYPE(fixed_flotsam_type, flotsam, next);
+WR_MOVABLE_TYPE(movable_flotsam_type, flotsam, next);
+
+bool is_ballast(const wr_type *type) {
+    return type == &ballast_type;
+}
+
+bool is_flotsam(const wr_type *type) {
+    return type == &fixed_flotsam_type || type == &movable_flotsam_type;
+}
+
+/* The ballast is a list. Its side branches, if it has any, are work that tracers can share. */
+wr_word *ballast_extend(actor *a, size_t count, size_t branch_length) {
+    world *const w = a->world;
+    for (size_t i = 0; i < count; i++, w->ballast_count++) {
+        ballast *const node = wr_alloc(a->t, &ballast_type);
+        REQUIRE(node, NULL, "%s", wr_last_error());
+        ballast *const head = w->ballast;
+        if (i % (branch_length + 1) == 0) {
+            node->next = head;
+            w->ballast = node;
+        } else {
+            node->next = head->side;
+            WR_SET(a->t, head->side, node);
+        }
+    }
+    return (wr_word *)&((ballast *)w->ballast)->held;
+}
+
+/* Allocates much at once. As much as all of it, or hardly any, lives until the end of the step. */
+void step_flood(actor *a) {
+    const wr_type *const type = one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
+    const size_t size = sizeof(flotsam) << choose(a, 7);
+    const size_t count = choose(a, a->world->flood);
+    const size_t kept_one_in = (size_t)1 << choose(a, 8);
+    flotsam *list = NULL;
+    WR_ROOT(a->t, list);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        flotsam *const piece = wr_alloc_sized(a->t, type, size);
+        REQUIRE(piece || a->world->may_exhaust, NULL, "allocation failed: %s", wr_last_error());
+        if (!piece) {
+            break;
+        }
+        if (i % kept_one_in == 0) {
+            *piece = (flotsam){list, ++kept};
+            list = piece;
+        }
+    }
+    for (; kept > 0; list = list->next, kept--) {
+        REQUIRE(list && list->number == kept, NULL, "a flood's list was freed while reachable");
+    }
+}
