@@ -5,6 +5,7 @@
 #   make test                builds and runs the tests; ARGS go to ctest, as in ARGS='-R heap'
 #   make bench               builds and runs the benchmarks; ARGS go to bench/run.py
 #   make install PREFIX=DIR  also takes DESTDIR
+#   make single              windrow.c and windrow.h, in build/single/
 #   make deb                 a Debian package, in build/
 #
 # CMAKE_ARGS go to CMake.
@@ -18,7 +19,7 @@ define configure
 cmake -G Ninja -B $(1) --log-level=WARNING $(3) $(CMAKE_ARGS)
 endef
 
-.PHONY: all demo test bench install deb clean
+.PHONY: all demo test bench install single deb clean
 .NOTPARALLEL:
 
 all:
@@ -43,6 +44,10 @@ bench:
 # A shell leaves the tilde in PREFIX=~/x to make.
 install: all
 	cmake --install build --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+single:
+	$(call configure,build)
+	cmake --build build --target windrow_single_files
 
 deb: all
 	@scripts/install-packages.sh deb

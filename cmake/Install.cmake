@@ -15,3 +15,6 @@ install(FILES cmake/WindrowConfig.cmake ${PROJECT_BINARY_DIR}/WindrowConfigVersi
 file(RELATIVE_PATH WINDROW_PC_TO_PREFIX /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 configure_file(cmake/windrow.pc.in windrow.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/windrow.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/windrow)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/windrow RENAME copyright)

@@ -1,7 +1,11 @@
 # Each tests/ROOM/NAME_test.c is the program ROOM_NAME_test, which CTest knows as ROOM.NAME. A
 # directory's own CMakeLists.txt adds whatever is not of that form.
 
-find_library(WINDROW_CMOCKA cmocka REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  include(platforms/CmockaStandIn.cmake)
+else()
+  find_library(WINDROW_CMOCKA cmocka REQUIRED)
+endif()
 
 # The library compiled file by file, with assertions, so that tests can reach inside it.
 add_library(windrow_internal STATIC ${WINDROW_SOURCES})

@@ -1,0 +1,173 @@
+#!/bin/bash
+# check.sh CASE SOURCE BUILD: tries one way of getting Windrow, in an empty directory outside the
+# checkout. Each case is a function below. CC and CXX name the compilers.
+set -euo pipefail
+source=$2 build=$3 here=$2/tests/package
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp "$here/program.c" .
+strict=(-Wall -Wextra -Werror)
+set -x
+
+expect_ok() {
+    [ "$("$@")" = ok ]
+}
+
+expect_failure_saying() {
+    if "${@:2}" 2>errors; then
+        return 1
+    fi
+    grep -F "$1" errors
+}
+
+# The one name left out is the hidden anchor that <sys/sdt.h> gives every object with probes.
+defined_in() {
+    nm --extern-only --defined-only -j "$@" | grep -vx _.stapsdt.base | sort
+}
+
+use_prefix() {
+    prefix=$1
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+}
+
+# The tree is moved once it is installed, so any absolute path in it fails.
+install_and_move() {
+    cmake --install "$build" --prefix first >/dev/null
+    mv first moved
+    use_prefix "$scratch/moved"
+}
+
+# shellcheck disable=SC2046 # pkg-config prints several words
+compile_with_pkg_config() {
+    "$CC" "${strict[@]}" "$@" program.c -o program $(pkg-config --cflags --libs "$@" windrow)
+}
+
+# consume TEXT: builds and runs a CMake project that gets Windrow as TEXT says.
+consume() {
+    cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.21)
+project(Consumer C)
+$1
+foreach(library windrow shared)
+  add_executable(with_\${library} program.c)
+  target_link_libraries(with_\${library} PRIVATE Windrow::\${library})
+endforeach()
+END
+    cmake -G Ninja -B out -DCMAKE_PREFIX_PATH="${prefix:-}"
+    cmake --build out
+    expect_ok out/with_windrow
+    expect_ok out/with_shared
+}
+
+case_layout() {
+    install_and_move
+    cd "$prefix"
+    ls include/windrow.h lib/libwindrow.{a,so} lib/pkgconfig/windrow.pc lib/windrow/libgc.so.1 \
+        lib/cmake/Windrow/WindrowConfig.cmake share/man/man1/windrow.1
+    bin/windrow run -- true
+    abi=$(sed -n 's/#define WR_ABI_VERSION //p' include/windrow/base.h)
+    readelf -d lib/libwindrow.so >dynamic
+    grep -F "soname: [libwindrow.so.$abi]" dynamic
+    [ -z "$(grep NEEDED dynamic | grep -vE '\[(libc|libdl|libpthread|ld-linux[^.]*)\.so')" ]
+    grep -F "## $(pkg-config --modversion windrow)" share/doc/windrow/CHANGELOG.md
+}
+
+# The libraries define exactly the names that the headers declare, inline functions included.
+case_exports() {
+    install_and_move
+    "$CC" -E -P -DWR_DEFINE_TWINS -x c "$prefix/include/windrow.h" | tr '\n' ' ' |
+        sed 's/__attribute__((visibility("default")))/\n/g' | tail -n +2 |
+        sed -E 's/[(;].*//; s/.*[ *]//' | sort -u >declared
+    grep -x wr_alloc declared
+    defined_in --dynamic "$prefix/lib/libwindrow.so" | diff declared -
+    defined_in "$prefix/lib/libwindrow.a" | diff declared -
+    [ -z "$(grep -v '^wr_' declared)" ]
+}
+
+case_headers() {
+    install_and_move
+    flags=("${strict[@]}" -Wpedantic -Wshadow -Wundef -fsyntax-only -I"$prefix/include")
+    for compiler in $(command -v gcc clang); do
+        "$compiler" "${flags[@]}" -std=c11 -Wconversion program.c
+        "$compiler" "${flags[@]}" -std=c17 program.c
+        "$compiler" "${flags[@]}" -std=c++17 -x c++ program.c
+    done
+    for header in "$prefix"/include/windrow/*.h; do
+        [[ $header == */uv.h ]] ||
+            "$CC" "${flags[@]}" -std=c11 -include "$header" -x c - <<<'extern int alone;'
+    done
+    "$CXX" -std=c++17 -O2 -I"$prefix/include" -x c++ program.c -x none "$prefix/lib/libwindrow.a" \
+        -pthread -o program
+    expect_ok ./program
+}
+
+case_pkg_config_shared() {
+    install_and_move
+    compile_with_pkg_config
+    [[ $(readelf -d program) == *libwindrow.so.* ]]
+    LD_LIBRARY_PATH=$prefix/lib expect_ok ./program
+}
+
+case_pkg_config_static() {
+    install_and_move
+    compile_with_pkg_config --static
+    rm -r "$prefix"
+    expect_ok ./program
+}
+
+case_abi_check() {
+    install_and_move
+    sed -i 's/#define WR_ABI_VERSION .*/#define WR_ABI_VERSION 999/' "$prefix/include/windrow/base.h"
+    compile_with_pkg_config
+    LD_LIBRARY_PATH=$prefix/lib expect_failure_saying "compiled for ABI version 999" ./program
+}
+
+case_dlopen() {
+    install_and_move
+    "$CC" "${strict[@]}" "$here/loader.c" -o loader -pthread -ldl
+    expect_ok ./loader "$prefix/lib/libwindrow.so"
+}
+
+case_find_package() {
+    install_and_move
+    consume "find_package(Windrow 0.1 REQUIRED)"
+}
+
+# The repository has no tests, so it cannot need what they need.
+case_fetch_content() {
+    mkdir repository
+    cp -r "$source"/{CMakeLists.txt,LICENSE,cmake,examples,include,src,tools,uv} repository
+    git -C repository init --quiet --initial-branch main
+    git -C repository add .
+    git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit -qm sources
+    consume "include(FetchContent)
+FetchContent_Declare(Windrow GIT_REPOSITORY file://$scratch/repository GIT_TAG main)
+FetchContent_MakeAvailable(Windrow)"
+    [ -z "$(find out -name 'libgc.so*')" ]
+    cmake --install out --prefix installed
+    [ ! -e installed ]
+}
+
+case_single_file() {
+    cp "$build"/single/windrow.[ch] .
+    "$CC" "${strict[@]}" -std=c11 -c windrow.c
+    [ -z "$(defined_in windrow.o | grep -v '^wr_')" ]
+    "$CC" "${strict[@]}" -I. program.c windrow.o -pthread -o program
+    expect_ok ./program
+}
+
+case_deb() {
+    command -v dpkg-shlibdeps file || exit 77
+    cpack --config "$build/CPackConfig.cmake" -B .
+    [[ $(dpkg-deb --field windrow_*.deb Depends) == *libc6* ]]
+    dpkg-deb --raw-extract windrow_*.deb root
+    grep ldconfig root/DEBIAN/postinst
+    [ -z "$(find root/usr/lib -maxdepth 1 -name 'libgc*')" ]
+    use_prefix "$scratch/root/usr"
+    compile_with_pkg_config
+    LD_LIBRARY_PATH=$prefix/lib expect_ok ./program
+    "$prefix/bin/windrow" run -- true
+}
+
+"case_$1"
