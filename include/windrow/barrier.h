@@ -9,12 +9,25 @@
 
 WR_BEGIN_DECLS
 
-/* Whether `location` is in an old object, the only place where a plain store will not do. */
+/* For an offset below `t->span`. */
+WR_INLINE bool wr_offset_is_young(const wr_thread *t, uintptr_t offset) {
+    /* Relaxed: the bit of a live object changes only while this thread is stopped. */
+    return __atomic_load_n(&t->young[offset >> 10], __ATOMIC_RELAXED) >> (offset >> 4 & 63) & 1;
+}
+
+/* Whether `location` is in an old object, the only place where a plain store may not do. */
 WR_INLINE bool wr_needs_barrier(const wr_thread *t, const volatile void *location) {
     const uintptr_t offset = (uintptr_t)location - t->base;
-    /* Relaxed: the bit of a live object changes only while this thread is stopped. */
-    return offset < t->span &&
-           !(__atomic_load_n(&t->young[offset >> 10], __ATOMIC_RELAXED) >> (offset >> 4 & 63) & 1);
+    return offset < t->span && !wr_offset_is_young(t, offset);
+}
+
+/* Whether the collector must hear that `value` is being stored at `location`. */
+WR_INLINE bool wr_store_matters(const wr_thread *t, const volatile void *location, wr_word value) {
+    if (!wr_needs_barrier(t, location)) {
+        return false;
+    }
+    const uintptr_t offset = (value & t->address_mask) - t->base;
+    return t->watchful || (offset < t->span && wr_offset_is_young(t, offset));
 }
 
 /* The out-of-line half of WR_SET: stores `value` in an old object. */
@@ -22,18 +35,18 @@ WR_API void wr_store_slow(wr_thread *t, volatile void *location, wr_word value);
 
 /* `location = value`, with the barrier. Evaluates each argument once, the value first. The
  * location is one word wide, and its expression must not allocate. */
-#define WR_SET(t, location, value)                                           \
-    do {                                                                     \
-        __typeof__(location) wr_value_ = (value);                            \
-        WR_STATIC_ASSERT(sizeof(__typeof__(location)) == sizeof(wr_word),    \
-                         "WR_SET needs a word-sized location");              \
-        wr_thread *const wr_thread_ = (t);                                   \
-        __typeof__(location) *const wr_location_ = &(location);              \
-        if (wr_needs_barrier(wr_thread_, wr_location_)) {                    \
-            wr_store_slow(wr_thread_, wr_location_, wr_word_at(&wr_value_)); \
-        } else {                                                             \
-            *wr_location_ = wr_value_;                                       \
-        }                                                                    \
+#define WR_SET(t, location, value)                                                \
+    do {                                                                          \
+        __typeof__(location) wr_value_ = (value);                                 \
+        WR_STATIC_ASSERT(sizeof(__typeof__(location)) == sizeof(wr_word),         \
+                         "WR_SET needs a word-sized location");                   \
+        wr_thread *const wr_thread_ = (t);                                        \
+        __typeof__(location) *const wr_location_ = &(location);                   \
+        if (wr_store_matters(wr_thread_, wr_location_, wr_word_at(&wr_value_))) { \
+            wr_store_slow(wr_thread_, wr_location_, wr_word_at(&wr_value_));      \
+        } else {                                                                  \
+            *wr_location_ = wr_value_;                                            \
+        }                                                                         \
     } while (0)
 
 /* The bits of the word-sized value at `address`. */
@@ -45,7 +58,7 @@ WR_INLINE wr_word wr_word_at(const volatile void *address) {
 
 /* WR_SET as a function. */
 WR_INLINE void wr_store(wr_thread *t, void *location, wr_word value) {
-    if (wr_needs_barrier(t, location)) {
+    if (wr_store_matters(t, location, value)) {
         wr_store_slow(t, location, value);
     } else {
         __builtin_memcpy(location, &value, sizeof value);

@@ -21,6 +21,8 @@ struct wr_thread {
     size_t span;             /* bytes from `base` in which stores need the barrier */
     const uint64_t *young;   /* one bit for each 16 bytes from `base` */
     struct wr_frame *frames; /* the innermost precise frame */
+    wr_word address_mask;    /* takes a pointer or a tagged word to its object */
+    bool watchful;           /* every store into an old object needs the barrier's slow path */
 };
 
 /* Attaches the calling thread and returns its handle, or NULL if memory is short. Attaching again

@@ -2,6 +2,7 @@
 #include "collect/duty.h"
 
 #include "collect/heap.h"
+#include "mutator/barrier.h"
 #include "os/machine.h"
 
 /* A remembered place costs a minor collection about what this many bytes of nursery do. */
@@ -40,12 +41,15 @@ static wr_request duty_suggest(const wr_heap *heap, uint64_t coming) {
     if (!heap->space.generational) {
         return young > 0 && major_is_due(heap, young + coming) ? WR_REQUEST_FULL : WR_REQUEST_NONE;
     }
-    if (young + heap->nursery_extra == 0 ||
-        young + heap->nursery_extra + coming < heap->pacer.nursery) {
+    const uint64_t spent = young + heap->nursery_extra;
+    const uint64_t surviving = heap->pacer.skip > 0 ? young : 0;
+    const bool major = heap->world.phase == WR_PHASE_IDLE && major_is_due(heap, surviving);
+    /* A nursery that will not be traced may be large, and is cut short to start a cycle on time. */
+    if (spent == 0 ||
+        spent + coming < (major ? heap->pacer.nursery : pacer_young_budget(&heap->pacer))) {
         return WR_REQUEST_NONE;
     }
-    return heap->world.phase == WR_PHASE_IDLE && major_is_due(heap, 0) ? WR_REQUEST_MAJOR
-                                                                       : WR_REQUEST_MINOR;
+    return major ? WR_REQUEST_MAJOR : WR_REQUEST_MINOR;
 }
 
 static wr_request duty_ask_policy(wr_heap *heap, wr_request suggestion, uint64_t coming) {
@@ -69,7 +73,7 @@ static enum marking_pace duty_judge_marking(const wr_heap *heap) {
     const enum marking_pace pace = pacer_judge(&heap->pacer, &progress);
     /* The later phases are short, and have no measure of progress. */
     return pace == MARKING_ON_TIME && heap->world.phase != WR_PHASE_MARKING &&
-                   heap->helpers.count == 0
+                   !helpers_are_marking(&heap->helpers)
                ? MARKING_BEHIND
                : pace;
 }
@@ -147,7 +151,15 @@ void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     lock_acquire(&heap->space.lock);
     heap->nursery_extra += m->remembered * REMEMBERED_COST;
     m->remembered = 0;
-    const struct duty duty = duty_assess(heap, coming);
+    struct duty duty = duty_assess(heap, coming);
+    if (m->shaded >= SHADED_PER_REPORT) {
+        /* The barrier has cost about a slice, so spend one on getting the marking over with. */
+        m->shaded = 0;
+        if (duty.pace == MARKING_ON_TIME && duty.slice_ns > 0 &&
+            !helpers_are_marking(&heap->helpers)) {
+            duty.pace = MARKING_BEHIND;
+        }
+    }
     if (duty.request.what != WR_REQUEST_NONE && !safepoint) {
         heap->policy_due = 0;
     }

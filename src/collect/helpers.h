@@ -37,6 +37,11 @@ INTERNAL void helpers_after_pause(wr_heap *heap);
  * one of those would hold up the next stop for a whole time slice. */
 INTERNAL void helpers_note_demand(struct helpers *helpers, unsigned busy);
 
+/* Whether any of them marks while the program runs. */
+static inline bool helpers_are_marking(const struct helpers *helpers) {
+    return helpers->count > 0 && helpers->spare > 0;
+}
+
 INTERNAL void helpers_wake(struct helpers *helpers);
 
 /* For trace_init. */

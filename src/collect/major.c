@@ -138,7 +138,8 @@ static void major_start_sweeping(struct pause *pause, const struct marker *marke
     major->record_done |= major->cycle == &major->record;
     major->cycle->bytes_copied += marker->evacuator.bytes_copied;
     finalizers_queue_dying(&heap->finalizers, MAJOR);
-    sweep_begin(&heap->space, pause->request.cause == WR_CAUSE_EXHAUSTION);
+    const bool tight = heap->pacer.goal > heap->space.limit / 4 * 3;
+    sweep_begin(&heap->space, tight || pause->request.cause == WR_CAUSE_EXHAUSTION);
     if (marker->copying || heap->options.eager_sweep) {
         sweep_some(&heap->space, SIZE_MAX);
     }

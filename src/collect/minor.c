@@ -60,9 +60,10 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
     const uint64_t marking = pause_step(pause, &pause->cycle, WR_STEP_MARK);
     report->fixed_ns = marking - start;
 
-    /* Slow roots or a slow stop leave the trace half of its time regardless. */
-    const uint64_t deadline =
-        routine ? greatest(pause->deadline, marking + (pause->deadline - pause->start) / 2) : NEVER;
+    /* A slow stop leaves the trace half of its time regardless. Where the roots alone overrun the
+     * pause, promoting everything would save little. */
+    const uint64_t allowed = greatest((pause->deadline - pause->start) / 2, 2 * report->fixed_ns);
+    const uint64_t deadline = routine ? greatest(pause->deadline, marking + allowed) : NEVER;
     roots_visit_tables(&heap->world, marker.visitor, true);
     const bool finished = minor_mark_remembered(&marker, deadline);
     const uint64_t clearing = pause_step(pause, &pause->cycle, WR_STEP_WEAK);

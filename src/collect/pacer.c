@@ -23,7 +23,7 @@
 #define RUNWAY_MAX 0.4
 
 /* Scanning roots for a nanosecond is paid for by allocating this many bytes. */
-enum { BYTES_PER_ROOT_NS = 32 };
+enum { BYTES_PER_ROOT_NS = 6 };
 
 static uint64_t pacer_share(uint64_t bytes, double share) {
     return (uint64_t)((double)bytes * share);
@@ -57,7 +57,9 @@ static void pacer_set_goal(struct pacer *pacer) {
     const struct pacer_settings *const settings = &pacer->settings;
     const uint64_t earned = (uint64_t)(pacer_usual_headroom(pacer) * pacer->appetite);
     uint64_t headroom = greatest(earned, settings->generational ? HEADROOM_MIN : 2 * HEADROOM_MIN);
-    headroom = greatest(headroom, least(pacer->root_ns * BYTES_PER_ROOT_NS / 4, NURSERY_MAX));
+    if (!settings->generational) {
+        headroom = greatest(headroom, least(pacer->root_ns * BYTES_PER_ROOT_NS, NURSERY_MAX));
+    }
 
     /* Near the limit cycles come sooner, but never back to back: exhaustion takes over there. */
     const uint64_t room = excess(settings->limit, pacer->live);
@@ -104,7 +106,7 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     }
     pacer_plan_skips(pacer, report);
 
-    const uint64_t allowed = pacer->settings.pause_ns / 2;
+    const uint64_t allowed = greatest(pacer->settings.pause_ns / 2, report->fixed_ns);
     const uint64_t pause = report->fixed_ns + report->trace_ns;
     uint64_t nursery = pacer->nursery;
     if (report->abandoned || report->trace_ns > allowed) {

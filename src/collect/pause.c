@@ -110,6 +110,9 @@ static void pause_work(struct pause_job *job) {
     if (pause->major_closed && heap->world.phase != WR_PHASE_IDLE) {
         trace_open(&heap->traces[MAJOR], false);
     }
+    for (struct mutator *m = heap->world.mutators; m; m = m->next) {
+        barrier_brief(m);
+    }
 
     const uint64_t end = os_now();
     heap->pauses++;

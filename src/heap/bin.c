@@ -87,6 +87,9 @@ static struct bin *bin_find_or_make(struct space *space, const wr_type *type, si
     }
     bin_describe(table[id], type, layout, size);
     table[id]->id = id;
+    if (size_class == 0 && type->size < size) {
+        table[id]->flags |= TYPE_PADDED;
+    }
     bin_enrol(space, table[id]);
     return table[id];
 }

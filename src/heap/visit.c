@@ -27,19 +27,40 @@ void visit_ambiguous_offset(wr_visitor *visitor, size_t offset, const any_word *
     }
 }
 
-void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
-    if (!visitor->pin) {
-        return;
-    }
-    const uintptr_t base = (uintptr_t)visitor->space->base;
-    const size_t extent = PEEK(&visitor->space->extent);
-    const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
-    for (const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE); word < end;
-         word++) {
+static ALWAYS_INLINE void visit_ambiguous_words(wr_visitor *visitor, const any_word *word,
+                                                const any_word *end) {
+    const struct space *const space = visitor->space;
+    const uintptr_t base = (uintptr_t)space->base;
+    const size_t extent = PEEK(&space->extent);
+    for (; word < end; word++) {
         const size_t offset = load_foreign(word) - base;
-        if (WR_UNLIKELY(offset <= extent)) {
+        if (offset - 1 < extent && (!visitor->young_only || granule_test(space->young, offset) ||
+                                    granule_test(space->young, offset - 1))) {
             visit_ambiguous_offset(visitor, offset, word);
         }
+    }
+}
+
+/* Most static data holds no pointer into the heap, and is passed over a few lines at a time. */
+static OS_VECTOR_CODE const any_word *visit_skip_plain(const struct space *space,
+                                                       const any_word *word, const any_word *end) {
+    const struct word_filter filter = {(uintptr_t)space->base, PEEK(&space->extent) + 1, {0}};
+    while (end - word >= OS_VECTOR_BLOCK && !os_block_points_in(&filter, word)) {
+        word += OS_VECTOR_BLOCK;
+    }
+    return word;
+}
+
+void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
+    const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE);
+    const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
+    const bool vectors = os_has_vectors();
+    while (visitor->pin && word < end) {
+        word = vectors ? visit_skip_plain(visitor->space, word, end) : word;
+        const any_word *const stop =
+            vectors ? word + least((size_t)(end - word), OS_VECTOR_BLOCK) : end;
+        visit_ambiguous_words(visitor, word, stop);
+        word = stop;
     }
 }
 

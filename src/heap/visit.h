@@ -17,6 +17,9 @@ struct wr_visitor {
      * where that is, or NULL. */
     void (*pin)(wr_visitor *visitor, const struct slot *slot, const any_word *word);
 
+    /* If set, the visitor wants only young objects, and need not be shown others. */
+    bool young_only;
+
     /* While roots are visited, what kind they are, and the id of their thread or 0. */
     const char *root_kind;
     int root_thread;

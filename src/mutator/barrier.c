@@ -17,9 +17,6 @@
 #include "heap/remembered.h"
 #include "windrow/barrier.h"
 
-/* Remembered places lengthen the next pause, so the pacer hears of every so many. */
-enum { REMEMBERED_PER_REPORT = 4096 };
-
 static void barrier_flush_places(struct mutator *m) {
     struct barrier_log *const log = &m->places;
     lock_acquire(&m->world->remembered_lock);
@@ -45,6 +42,7 @@ static void barrier_flush_overwritten(struct mutator *m) {
             trace_shade(major, tagged);
         }
     }
+    m->shaded += log->count;
     log->count = 0;
 }
 
@@ -55,9 +53,19 @@ void barrier_flush(struct mutator *m) {
     barrier_flush_overwritten(m);
 }
 
+void barrier_brief(struct mutator *m) {
+    const struct space *const space = m->space;
+    /* Inline code masks plain pointers too, which must leave them in their granules. */
+    const uintptr_t heap_bits = power_of_two_above((uintptr_t)space->base + space->span) - GRANULE;
+    m->thread.address_mask = space->tags.address;
+    m->thread.watchful = world_is_marking(m->world) || space->has_callbacks ||
+                         (heap_bits & ~space->tags.address) != 0;
+}
+
 static NOINLINE void barrier_make_room(struct mutator *m) {
     barrier_flush(m);
-    if (m->remembered >= REMEMBERED_PER_REPORT && !m->wants_pacing) {
+    if ((m->remembered >= REMEMBERED_PER_REPORT || m->shaded >= SHADED_PER_REPORT) &&
+        !m->wants_pacing) {
         m->wants_pacing = true;
         mutator_call_attention(m);
     }

@@ -5,8 +5,16 @@
 
 #include "mutator/world.h"
 
+/* Remembered places lengthen the next pause, and shading slows the program for as long as marking
+ * lasts. So the pacer hears of every so many. */
+enum { REMEMBERED_PER_REPORT = 4096, SHADED_PER_REPORT = 16384 };
+
 /* Empties a thread's logs. For that thread, or for another while it is stopped or gone. */
 INTERNAL void barrier_flush(struct mutator *m);
+
+/* Tells the inline barrier what it may let pass. Objects grow old and marking begins only in
+ * pauses, so it is enough to call this as a thread attaches and as each pause ends. */
+INTERNAL void barrier_brief(struct mutator *m);
 
 /* For a root that is about to be dropped before the concurrent walk may have seen it. */
 static inline void barrier_drop(const struct world *world, wr_word word) {

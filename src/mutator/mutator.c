@@ -77,6 +77,7 @@ static struct mutator *mutator_enrol(struct world *world) {
         .next = world->mutators,
         .next_attachment = this_host.attachments,
     };
+    barrier_brief(m);
     stack_adopt_own(m);
     world->mutators = m;
     world->mutator_count++;

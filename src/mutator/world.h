@@ -27,6 +27,7 @@ struct mutator {
     struct allocator *allocator;
     wr_stack *stack;       /* the running one */
     size_t remembered;     /* places that it has added since the pacer last asked */
+    size_t shaded;         /* and overwritten values that it has shaded */
     bool wants_pacing;     /* the pacer should be consulted at the next safepoint */
     bool exhausted;        /* and that safepoint should collect everything */
     unsigned assist_rest;  /* refills to let pass before it assists again */

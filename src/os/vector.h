@@ -1,12 +1,12 @@
-/* The one vector kernel: picking out the words that point into a range.
+/* Vector kernels, which pick out the words that point into a range.
  *
- * A function marked OS_VECTOR_CODE may use it, and may be called only if os_has_vectors(). */
+ * A function marked OS_VECTOR_CODE may use them, and may be called only if os_has_vectors(). */
 #ifndef WINDROW_OS_VECTOR_H
 #define WINDROW_OS_VECTOR_H
 
 #include "os/compiler.h"
 
-enum { OS_VECTOR_WORDS = 8 };
+enum { OS_VECTOR_WORDS = 8, OS_VECTOR_BLOCK = 4 * OS_VECTOR_WORDS };
 
 /* A tagged word is a pointer if `(word & mask) == tag`, and then points at `word & address`. */
 struct tag_rule {
@@ -50,6 +50,17 @@ static inline OS_VECTOR_TARGET size_t *os_filter_words(const struct word_filter 
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi64(inside, offsets));
     return out + __builtin_popcount(inside);
 }
+
+/* Whether any of OS_VECTOR_BLOCK plain words points within the filter's range. */
+static inline OS_VECTOR_TARGET bool os_block_points_in(const struct word_filter *filter,
+                                                       const any_word *words) {
+    const __m512i base = _mm512_set1_epi64((long long)filter->base);
+    __m512i lowest = _mm512_set1_epi64(-1);
+    for (size_t i = 0; i < OS_VECTOR_BLOCK; i += OS_VECTOR_WORDS) {
+        lowest = _mm512_min_epu64(lowest, _mm512_sub_epi64(_mm512_loadu_si512(&words[i]), base));
+    }
+    return _mm512_cmplt_epu64_mask(lowest, _mm512_set1_epi64((long long)filter->extent));
+}
 #else
 #define OS_VECTOR_CODE
 
@@ -58,6 +69,7 @@ static inline bool os_has_vectors(void) {
 }
 
 #define os_filter_words(filter, out, words, pointers, tagged) (__builtin_trap(), (out))
+#define os_block_points_in(filter, words) ((void)(filter), true)
 #endif
 
 #endif

@@ -144,7 +144,7 @@ void evacuator_begin(struct evacuator *evacuator, struct trace *trace, struct al
     struct space *const space = trace->space;
     allocator->overdraw = trace->generation == MAJOR;
     *evacuator = (struct evacuator){
-        .pinner = {.space = space, .pin = evacuator_pin},
+        .pinner = {.space = space, .pin = evacuator_pin, .young_only = trace->generation == MINOR},
         .visitor = {.space = space, .exact = evacuator_exact},
         .trace = trace,
         .allocator = allocator,

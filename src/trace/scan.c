@@ -18,7 +18,7 @@ enum {
     SCAN_SHALLOW = 8,   /* fewer references than this are not worth a batch */
     CHUNK_WORDS = 2048, /* a large object is scanned, and shared, in pieces of this size */
 
-    WALK_LONG = 16,  /* objects */
+    WALK_LONG = 64,  /* objects */
     WALK_CREDIT = 8, /* how many short walks in a row a long one pays for */
 
     /* A step ends after scanning this many bytes, counting each reference and each round too. */

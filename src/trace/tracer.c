@@ -31,7 +31,10 @@ static void tracer_pin(wr_visitor *visitor, const struct slot *slot, const any_w
 }
 
 void tracer_bind(struct tracer *tracer, struct trace *trace, unsigned home) {
-    tracer->visitor = (wr_visitor){.space = trace->space, .exact = tracer_exact, .pin = tracer_pin};
+    tracer->visitor = (wr_visitor){.space = trace->space,
+                                   .exact = tracer_exact,
+                                   .pin = tracer_pin,
+                                   .young_only = trace->generation == MINOR};
     tracer->trace = trace;
     tracer->home = home;
     tracer->top = tracer->stack;
