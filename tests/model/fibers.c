@@ -72,7 +72,7 @@ static void exchange_with_parked(actor *a, fiber *f) {
 
 void step_fiber(actor *a) {
     fiber *const f = a->world->fibers[choose(a, FIBERS)];
-    if (a->fiber || a->in_callback || !try_lock(&f->locked)) {
+    if (!coroutines_exist() || a->fiber || a->in_callback || !try_lock(&f->locked)) {
         return;
     }
     if (one_in(a, 16)) {

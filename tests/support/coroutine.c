@@ -70,6 +70,10 @@ static void start(void) {
     }
 }
 
+bool coroutines_exist(void) {
+    return swapcontext != NULL;
+}
+
 coroutine *coroutine_new(wr_thread *t, coroutine_fn *function, void *data) {
     coroutine *const c = calloc(1, sizeof *c);
     void *const memory =

@@ -7,6 +7,9 @@
 typedef struct coroutine coroutine;
 typedef void coroutine_fn(coroutine *self, void *data);
 
+/* False under musl, which has no swapcontext. */
+bool coroutines_exist(void);
+
 /* Aborts if memory is short. */
 coroutine *coroutine_new(wr_thread *t, coroutine_fn *function, void *data);
 void coroutine_free(wr_thread *t, coroutine *c);
