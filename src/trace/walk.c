@@ -39,6 +39,9 @@ size_t tracer_walk(struct tracer *tracer, size_t offset) {
     const struct scan_view view = scan_view_of(trace, trace->generation == MINOR, false);
     const uint64_t entry = space_unit(trace->space, offset / UNIT);
     const struct bin *const bin = unit_bin(entry);
+    if (WR_UNLIKELY(unit_length(entry) == 0 || bin->scan != SCAN_MASKS)) {
+        return 0; /* a minor collection has freed the segment since the caller looked */
+    }
     const struct window window = bin->window;
     size_t *const bottom = &tracer->stack[COUNT_OF(tracer->stack)];
     struct walk walk = {.low = (offset / UNIT - unit_back(entry)) * UNIT,

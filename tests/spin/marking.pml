@@ -21,6 +21,7 @@ bool queued[2] = {true, false};
 byte tracers;
 bool closed, alone;
 
+byte logged = NONE; /* the mutator's log of overwritten values, which has room for one */
 bool stopping, in_step, finished;
 
 #define white(object) (whites & (1 << (object)))
@@ -31,6 +32,11 @@ inline shade(object) {
     :: white(object) -> pending[object] = true; queued[segment(object)] = true
     :: else
     fi
+}
+
+inline flush() {
+    shade(logged);
+    logged = NONE
 }
 
 /* A tracer holds a set of objects, as bits. */
@@ -142,7 +148,8 @@ end:
        :: field[root] != NONE ->
           taken = field[root];
 #ifndef BREAK_NO_BARRIER
-          shade(taken);
+          flush();
+          logged = taken;
 #endif
           field[root] = NONE;
           atomic { root = taken; taken = 0 }
@@ -164,6 +171,9 @@ active proctype collector() {
     :: stopping = true;
 #ifndef BREAK_NO_STOP
        !in_step;
+#endif
+#ifndef BREAK_LOG_NOT_FLUSHED
+       flush();
 #endif
        closed = true;
        tracers == 0;
