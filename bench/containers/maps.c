@@ -65,6 +65,7 @@ static uint64_t windrow_find(const wr_map *map, const keys *k, const wr_word *li
             wr_map_get(thread, map, list[i], &value);
         }
         sum += value;
+        wr_safepoint(thread);
     }
     return sum;
 }
@@ -92,6 +93,7 @@ static uint64_t windrow_remove(void **table, const keys *k) {
     uint64_t sum = 0;
     for (size_t i = 0; i < k->count; i++) {
         sum += wr_map_remove(thread, *table, windrow_key(k, k->present[i]), NULL);
+        wr_safepoint(thread);
     }
     *table = NULL;
     return sum;

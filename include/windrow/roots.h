@@ -102,8 +102,10 @@ WR_INLINE void wr_block_frame_pop(wr_block_frame *block) {
 WR_API wr_status wr_pin(wr_thread *t, const void *object);
 WR_API wr_status wr_unpin(wr_thread *t, const void *object);
 
-/* A well-mixed hash of an object's identity, which stays the same when the object moves. Each
- * pointer into the middle of an object has a hash of its own. */
+/* A stand-in for an address in a hash function: the address itself if the object cannot move, and
+ * otherwise a number that moves with it, which another object may rarely share. Each pointer into
+ * the middle of an object has its own. wr_identity_hash is the same, well mixed. */
+WR_API wr_word wr_identity(wr_thread *t, const void *object);
 WR_API uint64_t wr_identity_hash(wr_thread *t, const void *object);
 
 /* A coroutine's stack, with its own frames and handle scopes. */

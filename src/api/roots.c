@@ -119,13 +119,21 @@ static NOINLINE uint64_t identity_of_movable(const struct mutator *m, size_t off
             number = fresh;
         }
     }
-    return ((uint64_t)number << 32) + (offset - slot.start);
+    return ~((uint64_t)number * GRANULE + ((uint64_t)(offset - slot.start) << 36));
+}
+
+static ALWAYS_INLINE wr_word identity_of(const struct mutator *m, const void *object) {
+    const size_t offset = space_offset(m->space, object);
+    struct slot slot;
+    const bool moves = (PEEK(&m->space->type_flags) & WR_MOVABLE) &&
+                       space_locate(m->space, offset, &slot) && (slot.bin->flags & WR_MOVABLE);
+    return moves ? identity_of_movable(m, offset) : (wr_word)object;
+}
+
+wr_word wr_identity(wr_thread *t, const void *object) {
+    return identity_of(mutator_of(t, __func__), object);
 }
 
 uint64_t wr_identity_hash(wr_thread *t, const void *object) {
-    const struct mutator *const m = mutator_of(t, __func__);
-    const size_t offset = space_offset(m->space, object);
-    struct slot slot;
-    const bool moves = space_locate(m->space, offset, &slot) && (slot.bin->flags & WR_MOVABLE);
-    return scramble(moves ? identity_of_movable(m, offset) : (uintptr_t)object);
+    return scramble(identity_of(mutator_of(t, __func__), object));
 }

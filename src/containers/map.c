@@ -76,7 +76,7 @@ static ALWAYS_INLINE map_hash map_hash_key(wr_thread *t, const wr_map *map, unsi
         return map_hash_word(map, key);
     }
     return by == WR_BY_STRING ? map_hash_from(wr_string_hash(object))
-                              : map_hash_word(map, wr_identity_hash(t, object));
+                              : map_hash_object(t, map, object);
 }
 
 static ALWAYS_INLINE struct map_place map_find(wr_thread *t, const wr_map *map, unsigned by,

@@ -16,10 +16,10 @@
                                    .name = "wr_map entry",                    \
                                    .fields = (const wr_field[]){__VA_ARGS__}, \
                                    .field_count = (count)}),                  \
-                 WR_MOVABLE)
+                 0)
 
 static const wr_type map_entries_types[MAP_LAYOUTS][MAP_LAYOUTS] = {
-    [MAP_PLAIN] = {STORAGE_TYPE("wr_map entries", 0, NULL, WR_MOVABLE | WR_UNINITIALIZED),
+    [MAP_PLAIN] = {STORAGE_TYPE("wr_map entries", 0, NULL, WR_UNINITIALIZED),
                    MAP_ENTRIES(1, MAP_FIELD(value, false)), MAP_ENTRIES(1, MAP_FIELD(value, true))},
     [MAP_POINTER] = {MAP_ENTRIES(1, MAP_FIELD(key, false)),
                      MAP_ENTRIES(2, MAP_FIELD(key, false), MAP_FIELD(value, false)),
@@ -32,7 +32,7 @@ static const wr_type map_entries_types[MAP_LAYOUTS][MAP_LAYOUTS] = {
 static const wr_type map_index_type = {.ids = (uint32_t[WR_TYPE_IDS]){0},
                                        .align = sizeof(struct map_group),
                                        .name = "wr_map index",
-                                       .flags = WR_MOVABLE | WR_UNINITIALIZED};
+                                       .flags = WR_UNINITIALIZED};
 
 /* The index of every table without storage. Searches read it, and nothing writes it. */
 static const struct map_group map_no_groups;

@@ -55,36 +55,45 @@ static ALWAYS_INLINE uint64_t map_fold(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* The keyed hash of a word. */
+/* The keyed hash of a word. Words that differ only in the low byte go to neighbouring groups, from
+ * a start that the secret decides, so keys used in order are found in the cache. The probe stride
+ * is longer than such a row. */
 static ALWAYS_INLINE map_hash map_hash_word(const wr_map *map, uint64_t word) {
-    return map_hash_from(
-        map_fold(map_fold(word ^ map->secret[0], map->secret[1]), UINT64_C(0x9E3779B97F4A7C15)));
+    const uint64_t start = map_fold(map_fold((word >> 8) ^ map->secret[0], map->secret[1]),
+                                    UINT64_C(0x9E3779B97F4A7C15));
+    return map_hash_from(start + (word & 0xFF) * 0x1D800001); /* the next group, another tag */
+}
+
+static ALWAYS_INLINE map_hash map_hash_object(wr_thread *t, const wr_map *map, const void *object) {
+    const wr_word identity = wr_identity(t, object);
+    return map_hash_word(map, identity >> 4 | identity << 60); /* by granule */
 }
 
 static ALWAYS_INLINE map_hash *map_hashes(const wr_map *map) {
     return (map_hash *)(map->groups + map->group_mask + 1);
 }
 
-#define MAP_TAG_ONES UINT64_C(0x010101010101)
 #define MAP_TAG_TOPS UINT64_C(0x808080808080)
 
 static ALWAYS_INLINE uint64_t map_overflow_bit(map_hash hash) {
     return UINT64_C(1) << (8 * MAP_GROUP_SLOTS + (hash >> 24 & 15));
 }
 
-/* The top bit of each slot that has this hash's tag, and rarely of another slot in use. */
+/* The top bit of each slot that has this hash's tag. */
 static ALWAYS_INLINE uint64_t map_candidates(uint64_t control, map_hash hash) {
-    const uint64_t difference = control ^ (hash >> 24) * MAP_TAG_ONES;
-    return (difference - MAP_TAG_ONES) & ~difference & MAP_TAG_TOPS;
+    typedef uint8_t tags __attribute__((vector_size(sizeof control)));
+    return (uint64_t)((tags)control == (uint8_t)(hash >> 24)) & MAP_TAG_TOPS;
 }
 
 static ALWAYS_INLINE unsigned map_first_slot(uint64_t tops) {
     return (unsigned)__builtin_ctzll(tops) / 8;
 }
 
-/* The next group on a probe sequence. The stride is odd, so the sequence reaches every group. */
-static ALWAYS_INLINE size_t map_next_group(const wr_map *map, size_t group, map_hash hash) {
-    return (group + (hash >> 23 | 1)) & map->group_mask;
+/* The group after `probes` others on a probe sequence. The distances from its start are triangular
+ * numbers times an odd stride, so it reaches every group, and neighbours overflow to neighbours. */
+static ALWAYS_INLINE size_t map_next_group(const wr_map *map, size_t group, size_t probes) {
+    enum { STRIDE = 773 };
+    return (group + probes * STRIDE) & map->group_mask;
 }
 
 /* Where the index names an entry. */
@@ -101,7 +110,7 @@ typedef bool map_match_fn(wr_thread *t, const wr_map *map, size_t position, map_
 /* `match` is a constant, so each kind of key gets a loop of its own. */
 static ALWAYS_INLINE struct map_place map_search(wr_thread *t, const wr_map *map, map_hash hash,
                                                  map_match_fn *match, wr_word wanted) {
-    for (size_t at = hash & map->group_mask;; at = map_next_group(map, at, hash)) {
+    for (size_t at = hash & map->group_mask, probes = 0;; at = map_next_group(map, at, ++probes)) {
         struct map_group *const group = &map->groups[at];
         const uint64_t control = group->control;
         for (uint64_t tops = map_candidates(control, hash); tops != 0; tops &= tops - 1) {
@@ -117,7 +126,7 @@ static ALWAYS_INLINE struct map_place map_search(wr_thread *t, const wr_map *map
 }
 
 static ALWAYS_INLINE void map_index(const wr_map *map, map_hash hash, size_t position) {
-    for (size_t at = hash & map->group_mask;; at = map_next_group(map, at, hash)) {
+    for (size_t at = hash & map->group_mask, probes = 0;; at = map_next_group(map, at, ++probes)) {
         struct map_group *const group = &map->groups[at];
         const uint64_t vacant = ~group->control & MAP_TAG_TOPS;
         if (WR_LIKELY(vacant != 0)) {

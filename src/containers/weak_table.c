@@ -13,10 +13,6 @@ static wr_ephemeron *weak_table_at(const wr_map *map, size_t position) {
     return (wr_ephemeron *)map->entries[position].key;
 }
 
-static map_hash weak_table_hash(wr_thread *t, const wr_map *map, const void *key) {
-    return map_hash_word(map, wr_identity_hash(t, key));
-}
-
 static ALWAYS_INLINE bool weak_table_same_key(wr_thread *t, const wr_map *map, size_t position,
                                               map_hash hash, wr_word wanted) {
     (void)hash;
@@ -35,7 +31,7 @@ static struct map_place weak_table_find(wr_thread *t, const wr_map *map, const v
     if (!key) {
         return (struct map_place){NULL, 0, 0};
     }
-    return map_search(t, map, weak_table_hash(t, map, key), weak_table_same_key, (wr_word)key);
+    return map_search(t, map, map_hash_object(t, map, key), weak_table_same_key, (wr_word)key);
 }
 
 static void weak_table_drop_dead(wr_thread *t, wr_map *map) {
@@ -66,7 +62,7 @@ static wr_status weak_table_file(wr_thread *t, const struct weak_table_roots *ro
                                  const char *call) {
     wr_map *const map = roots->map;
     const struct map_entry entry = {(wr_word)roots->ephemeron, 0};
-    const map_hash hash = weak_table_hash(t, map, roots->key);
+    const map_hash hash = map_hash_object(t, map, roots->key);
     wr_status status = WR_OK;
     while (status == WR_OK) {
         const struct map_place place =

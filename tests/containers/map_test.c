@@ -116,7 +116,8 @@ static size_t mean_probes(const wr_map *map) {
     for (size_t position = 0; position < map->used; position++) {
         const map_hash hash = map_hashes(map)[position];
         bool found = false;
-        for (size_t at = hash & map->group_mask; !found; at = map_next_group(map, at, hash)) {
+        for (size_t at = hash & map->group_mask, made = 0; !found;
+             at = map_next_group(map, at, ++made)) {
             const struct map_group *const group = &map->groups[at];
             for (uint64_t tops = map_candidates(group->control, hash); tops; tops &= tops - 1) {
                 found |= group->positions[map_first_slot(tops)] == position;
