@@ -1,6 +1,6 @@
-/* Allocation. Every call here is a safepoint, and returns zeroed memory aligned to 16 bytes or to
- * its type, or NULL when memory is exhausted or the size overflows. Size zero gives a shared
- * address that takes no memory and is never collected. */
+/* Allocation. Every call that allocates is a safepoint, and returns zeroed memory aligned to 16
+ * bytes or to its type, or NULL when memory is exhausted or the size overflows. Size zero gives a
+ * shared address that takes no memory and is never collected. */
 #ifndef WINDROW_ALLOC_H
 #define WINDROW_ALLOC_H
 
@@ -107,6 +107,17 @@ WR_INLINE void *wr_alloc_bytes_uninit(wr_thread *t, size_t size) {
 WR_INLINE void *wr_alloc_conservative(wr_thread *t, size_t size) {
     return wr_alloc_builtin(t, &wr_conservative_type, size);
 }
+
+/* The bytes from `address` to the end of its object's slot, all of them usable, or 0 if it lies
+ * outside the heap. The object must be alive. Not a safepoint. */
+WR_API size_t wr_usable_size(wr_thread *t, const void *address);
+
+/* Tries to make `object` at least `size` bytes long where it lies, and says whether it now is. A
+ * young object of over WR_SMALL_MAX bytes can grow into free memory after it, by up to
+ * WR_EXTEND_MAX at a call. The new bytes are like those of a new object. No other thread may be
+ * using the object. Not a safepoint. */
+enum { WR_EXTEND_MAX = 1 << 20 };
+WR_API bool wr_extend(wr_thread *t, void *object, size_t size);
 
 WR_END_DECLS
 

@@ -33,8 +33,7 @@ typedef enum wr_vec_kind {
 typedef struct wr_vec {
     char *data;
     size_t length;
-    size_t plain_room; /* `room` for plain data, else 0 */
-    size_t room;       /* `capacity`, or 0 while borrowed or drained */
+    size_t room; /* `capacity`, or 0 while borrowed or drained */
     size_t capacity;
     const wr_type *element;
     const wr_type *buffer_type;
@@ -75,7 +74,8 @@ WR_INLINE size_t wr_vec_capacity(const wr_vec *vec) {
 /* Growing. All are safepoints when the capacity falls short, and fail with WR_TOO_LARGE or
  * WR_NO_MEMORY. Items may lie in the vector itself. */
 
-/* Makes room for `more` elements beyond the length. A new buffer is at least twice as large. */
+/* Makes room for `more` elements beyond the length. A large buffer grows in place if it can, and a
+ * new one is at least twice as large. */
 WR_API wr_status wr_vec_reserve(wr_thread *t, wr_vec *vec, size_t more);
 WR_API wr_status wr_vec_push(wr_thread *t, wr_vec *vec, const void *item);
 WR_API wr_status wr_vec_extend(wr_thread *t, wr_vec *vec, const void *items, size_t count);

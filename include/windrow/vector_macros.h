@@ -45,8 +45,8 @@ WR_BEGIN_DECLS
     wr_vec_swap_remove((t), &(v)->core, (index), WR_OUT_(v, out))
 
 /* In these the last argument is the value. */
-#define WR_VEC_PUSH(t, v, ...) WR_PUSH_(t, v, wr_vec_push, __VA_ARGS__)
-#define WR_VEC_TRY_PUSH(t, v, ...) WR_PUSH_(t, v, wr_vec_try_push, __VA_ARGS__)
+#define WR_VEC_PUSH(t, v, ...) WR_PUSH_(t, v, true, __VA_ARGS__)
+#define WR_VEC_TRY_PUSH(t, v, ...) WR_PUSH_(t, v, false, __VA_ARGS__)
 #define WR_VEC_SET(t, v, index, ...)                                                             \
     WR_WITH_ITEM_(v, wr_vec_set_sized((t), &(v)->core, (index), &wr_item_, WR_ELEMENT_SIZE_(v)), \
                   __VA_ARGS__)
@@ -104,16 +104,22 @@ WR_BEGIN_DECLS
     })
 #define WR_LIKE_(c, v) ((void)sizeof((c)->element_ == (v)->element_), &(v)->core)
 
-/* Only the slow path's copy has its address taken, so the value itself stays in a register. */
-#define WR_PUSH_(t, v, slow, ...)                                                      \
+/* The value and the length stay in registers: only a copy has its address taken, and every path
+ * that succeeds ends in the same store. */
+#define WR_PUSH_(t, v, may_grow, ...)                                                  \
     __extension__({                                                                    \
-        WR_ELEMENT(v) const wr_item_ = __VA_ARGS__;                                    \
+        WR_ELEMENT(v) wr_item_ = __VA_ARGS__;                                          \
         wr_thread *const wr_pusher_ = (t);                                             \
         wr_vec *const wr_vec_ = &(v)->core;                                            \
         wr_status wr_status_ = WR_OK;                                                  \
-        if (!wr_vec_push_sized(wr_pusher_, wr_vec_, &wr_item_, WR_ELEMENT_SIZE_(v))) { \
+        if (WR_UNLIKELY(wr_vec_->length >= wr_vec_->room)) {                           \
             WR_ELEMENT(v) wr_copy_ = wr_item_;                                         \
-            wr_status_ = slow(wr_pusher_, wr_vec_, &wr_copy_);                         \
+            wr_status_ = (may_grow) ? wr_vec_make_room(wr_pusher_, wr_vec_, &wr_copy_) \
+                                    : wr_vec_refuse_push(wr_vec_);                     \
+            __builtin_memcpy(&wr_item_, &wr_copy_, sizeof wr_copy_);                   \
+        }                                                                              \
+        if (wr_status_ == WR_OK) {                                                     \
+            wr_vec_push_sized(wr_pusher_, wr_vec_, &wr_item_, WR_ELEMENT_SIZE_(v));    \
         }                                                                              \
         wr_status_;                                                                    \
     })
@@ -139,17 +145,16 @@ WR_API wr_status wr_vec_refuse_change(const wr_vec *vec, size_t index, const cha
 WR_API wr_status wr_vec_refuse_step(const wr_vec *vec, size_t length, const char *call)
     __attribute__((cold));
 
-WR_INLINE bool wr_vec_push_sized(wr_thread *t, wr_vec *vec, const void *item, size_t size) {
+/* Records and returns why there is no room to push. */
+WR_API wr_status wr_vec_refuse_push(const wr_vec *vec) __attribute__((cold));
+
+/* Makes room to push `item`, which lies outside the heap and is kept alive meanwhile. */
+WR_API wr_status wr_vec_make_room(wr_thread *t, wr_vec *vec, void *item);
+
+WR_INLINE void wr_vec_push_sized(wr_thread *t, wr_vec *vec, const void *item, size_t size) {
     const size_t length = vec->length;
-    if (WR_LIKELY(length < vec->plain_room)) {
-        __builtin_memcpy(vec->data + length * size, item, size);
-    } else if (size % sizeof(wr_word) == 0 && WR_LIKELY(length < vec->room)) {
-        wr_element_store(t, vec->data + length * size, item, size, true);
-    } else {
-        return false;
-    }
+    wr_element_store(t, vec->data + length * size, item, size, vec->traced);
     vec->length = length + 1;
-    return true;
 }
 
 WR_INLINE wr_status wr_vec_pop_sized(wr_thread *t, wr_vec *vec, void *out, size_t size) {

@@ -101,7 +101,7 @@ wr_status items_check(const void *items, size_t count, const wr_type *element, c
  * a frame of their own. */
 void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t count,
                 const wr_type *element) {
-    const bool loose = count != 0 && element_is_traced(element) && !wr_inspect(t, items, NULL);
+    const bool loose = count != 0 && element_is_traced(element) && wr_usable_size(t, items) == 0;
     held->items = items;
     wr_frame_push(t, &held->address, (void *)&held->items, 1, &wr_pointer_type);
     wr_frame_push(t, &held->contents, (void *)items, loose ? count : 0, element);

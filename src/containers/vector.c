@@ -9,6 +9,9 @@ WR_TYPE(vector_header_type, wr_vec, data);
 /* A first buffer of small elements skips the sizes that it would soon outgrow. */
 enum { VECTOR_FIRST_BYTES = 32 };
 
+/* Growing in place copies nothing, so it goes in steps that the cache holds. */
+enum { VECTOR_STEP_BYTES = 128 * KIB };
+
 /* Where `data` points while there is no buffer. */
 static _Alignas(WR_GRANULE) char vector_no_buffer[1];
 
@@ -27,14 +30,25 @@ void vector_drop_buffer(wr_thread *t, wr_vec *vec) {
 static bool vector_reallocate(wr_thread *t, wr_vec *vec, size_t capacity) {
     const size_t size = vec->element->size;
     char *const buffer = wr_alloc_sized(t, vec->buffer_type, wr_size_of(0, capacity, size));
-    wr_object_info slot;
-    if (!buffer || !wr_inspect(t, buffer, &slot)) {
+    if (!buffer) {
         return false;
     }
     if (!vector_is_lent(vec) && vec->length <= capacity) {
         elements_copy(t, buffer, vec->data, vec->length * size, vec->traced);
-        vector_set_buffer(t, vec, buffer, slot.size / size);
+        vector_set_buffer(t, vec, buffer, wr_usable_size(t, buffer) / size);
     }
+    return true;
+}
+
+static bool vector_grow_in_place(wr_thread *t, wr_vec *vec, size_t bytes) {
+    const size_t size = vec->element->size;
+    const size_t now = vec->capacity * size;
+    if (now < WR_SMALL_MAX ||
+        !wr_extend(t, vec->data, greatest(bytes, now + least(now, VECTOR_STEP_BYTES)))) {
+        return false;
+    }
+    vec->capacity = wr_usable_size(t, vec->data) / size;
+    vector_settle(vec);
     return true;
 }
 
@@ -45,14 +59,16 @@ static wr_status vector_grow(wr_thread *t, wr_vec *vec, size_t more, const char 
         if (more <= vec->capacity - vec->length) {
             return WR_OK;
         }
-        if (wr_size_of(vec->length * size, more, size) > PTRDIFF_MAX) {
+        const size_t bytes = wr_size_of(vec->length * size, more, size);
+        if (bytes > PTRDIFF_MAX) {
             return wr_fail(WR_TOO_LARGE, "%s: the capacity for %zu more elements overflows", call,
                            more);
         }
         const size_t least_capacity =
             vec->capacity != 0 ? 2 * vec->capacity : VECTOR_FIRST_BYTES / size;
         const size_t length = vec->length;
-        if (!vector_reallocate(t, vec, greatest(length + more, least_capacity)) &&
+        if (!vector_grow_in_place(t, vec, bytes) &&
+            !vector_reallocate(t, vec, greatest(length + more, least_capacity)) &&
             vec->length >= length) {
             return container_blame(call);
         }
@@ -196,6 +212,11 @@ wr_status wr_vec_reserve(wr_thread *t, wr_vec *vec, size_t more) {
 
 wr_status wr_vec_push(wr_thread *t, wr_vec *vec, const void *item) {
     return vector_extend(t, vec, item, 1, __func__);
+}
+
+wr_status wr_vec_make_room(wr_thread *t, wr_vec *vec, void *item) {
+    const void *items = item;
+    return vector_make_room(t, vec, 1, &items, "wr_vec_push");
 }
 
 wr_status wr_vec_extend(wr_thread *t, wr_vec *vec, const void *items, size_t count) {

@@ -2,8 +2,8 @@
  *
  *   - The collector traces the whole buffer, so traced slots past the length are kept zero. An open
  *     drain is the exception: its unread elements and the tail lie there.
- *   - `room` and `plain_room` are 0 unless the vector may change. The inline fast paths test only
- *     them, so whatever changes the capacity, a borrow or a drain ends with vector_settle.
+ *   - `room` is 0 unless the vector may change. The inline fast paths test only
+ *     that, so whatever changes the capacity, a borrow or a drain ends with vector_settle.
  *   - `data` is never null. */
 #ifndef WINDROW_CONTAINERS_VECTOR_H
 #define WINDROW_CONTAINERS_VECTOR_H
@@ -16,7 +16,6 @@ static inline bool vector_is_lent(const wr_vec *vec) {
 
 static inline void vector_settle(wr_vec *vec) {
     vec->room = vector_is_lent(vec) ? 0 : vec->capacity;
-    vec->plain_room = vec->traced ? 0 : vec->room;
 }
 
 static inline char *vector_slot(const wr_vec *vec, size_t index) {

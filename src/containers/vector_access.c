@@ -49,13 +49,17 @@ static void vector_shorten(wr_thread *t, wr_vec *vec, size_t length) {
     vec->length = length;
 }
 
-wr_status wr_vec_try_push(wr_thread *t, wr_vec *vec, const void *item) {
+wr_status wr_vec_refuse_push(const wr_vec *vec) {
+    const char *const call = "wr_vec_try_push";
     if (vector_is_lent(vec)) {
-        return vector_refuse_lent(vec, __func__);
+        return vector_refuse_lent(vec, call);
     }
-    if (vec->length == vec->capacity) {
-        return wr_fail(WR_NO_CAPACITY, "%s: the vector is full at %zu elements", __func__,
-                       vec->capacity);
+    return wr_fail(WR_NO_CAPACITY, "%s: the vector is full at %zu elements", call, vec->capacity);
+}
+
+wr_status wr_vec_try_push(wr_thread *t, wr_vec *vec, const void *item) {
+    if (vec->length >= vec->room) {
+        return wr_vec_refuse_push(vec);
     }
     vector_fill(t, vec, vec->length++, item, 1);
     return WR_OK;

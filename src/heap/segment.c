@@ -34,6 +34,15 @@ void segment_format(struct space *space, size_t segment, size_t count, struct bi
     }
 }
 
+void segment_lengthen(struct space *space, size_t segment, size_t count) {
+    const size_t units = space->segments[segment].units;
+    for (size_t i = units; i < units + count; i++) {
+        POKE(&space->units[segment + i], unit_entry(segment, 1, 0));
+    }
+    POKE(&space->segments[segment].units, (uint32_t)(units + count));
+    segment_bin(space, segment)->units += count;
+}
+
 /* The units that hold as many slots as fit in about `wanted`, with little left over. */
 static size_t segment_fit(const struct bin *bin, size_t wanted) {
     const size_t slots = greatest(bin_slot_index(bin, wanted * UNIT), 1);

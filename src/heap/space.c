@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "heap/segment.h"
 #include "os/memory.h"
 
 #define SPAN_MIN (4 * MIB)
@@ -140,6 +141,12 @@ static size_t space_clean_units(struct space *space, size_t from, size_t to) {
     return count;
 }
 
+static void space_use_units(struct space *space, size_t first, size_t count, bool *zeroed) {
+    free_units_assign(&space->free, first, count, false);
+    *zeroed = space_clean_units(space, first, first + count) == 0;
+    POKE(&space->gauges.heap_bytes, space->gauges.heap_bytes + count * UNIT);
+}
+
 size_t space_take_units(struct space *space, size_t count, size_t align, bool *zeroed) {
     const size_t step = greatest(align / UNIT, 1);
     const size_t needed = count + step - 1;
@@ -151,10 +158,19 @@ size_t space_take_units(struct space *space, size_t count, size_t align, bool *z
         return 0;
     }
     first = round_up(first, step);
-    free_units_assign(&space->free, first, count, false);
-    *zeroed = space_clean_units(space, first, first + count) == 0;
-    POKE(&space->gauges.heap_bytes, space->gauges.heap_bytes + count * UNIT);
+    space_use_units(space, first, count, zeroed);
     return first;
+}
+
+bool space_take_units_at(struct space *space, size_t first, size_t count, bool *zeroed) {
+    const size_t end = first + count;
+    const size_t known = least(end, space->extent / UNIT);
+    if (end > space->span / UNIT || bits_find(space->free.map, first, known, false) < known ||
+        (known < end && !space_extend(space, end - known))) {
+        return false;
+    }
+    space_use_units(space, first, count, zeroed);
+    return true;
 }
 
 void space_give_units(struct space *space, size_t first, size_t count) {

@@ -415,12 +415,13 @@ static void exhaustion_leaves_the_vector_as_it_was(void **state) {
     in_world(NULL, "roots=precise,limit=1M,verify", run_out_of_memory);
 }
 
-static bool empty_the_vector(wr_thread *t, size_t size, void *vec) {
+static bool empty_the_vector(wr_thread *t, size_t size, void *v) {
     (void)size;
-    wr_drain drain;
-    assert_ok(wr_vec_consume(vec, &drain));
-    wr_drain_close(t, &drain);
-    return true;
+    const bool helps = wr_vec_capacity(v) != 0;
+    WR_VEC_CONSUME_EACH(t, x, (raw_ints *)v) {
+        break;
+    }
+    return helps;
 }
 
 static void insert_until_the_handler_runs(wr_thread *t, rng *random) {

@@ -1,0 +1,113 @@
+/* Growing objects, and the buffers of vectors, where they lie. */
+#include "fixture.h"
+
+enum { LARGE = 2 * WR_SMALL_MAX };
+
+typedef WR_OWNED_VEC(box *) boxes;
+
+static void usable_size_reaches_the_end_of_the_slot(void **state) {
+    wr_thread *const t = *state;
+    const char *const small = wr_alloc_bytes(t, 20);
+    const char *const large = wr_alloc_bytes(t, LARGE + 1);
+    assert_int_equal(wr_usable_size(t, small), 32);
+    assert_int_equal(wr_usable_size(t, small + 5), 27);
+    assert_int_equal(wr_usable_size(t, large + LARGE), 4096);
+    assert_int_equal(wr_usable_size(t, state), 0);
+    assert_int_equal(wr_usable_size(t, wr_alloc_bytes(t, 0)), 0);
+}
+
+static void new_bytes_are_zeroed_counted_and_traced(void **state) {
+    (void)state;
+    wr_thread *const t = world_open(NULL, "roots=precise,verify");
+    memset(wr_alloc_bytes(t, 4 * LARGE), 0xFF, 4 * LARGE);
+    wr_collect(t);
+    {
+        void **slots = wr_alloc_pointers(t, LARGE / sizeof *slots);
+        WR_ROOT(t, slots);
+        assert_true(wr_extend(t, slots, 3 * LARGE));
+        assert_int_equal(wr_usable_size(t, slots), 3 * LARGE);
+        const size_t last = 3 * LARGE / sizeof *slots - 1;
+        for (size_t i = 0; i <= last; i++) {
+            assert_null(slots[i]);
+        }
+        WR_SET(t, slots[last], box_new(t, 7));
+        wr_collect(t);
+        assert_int_equal(box_id(t, slots[last]), 7);
+        assert_int_equal(wr_bytes_used(wr_thread_heap(t)), 3 * LARGE + 32);
+    }
+    wr_collect(t);
+    assert_int_equal(wr_bytes_used(wr_thread_heap(t)), 0);
+    world_close(t);
+}
+
+static void only_a_large_young_object_with_room_grows(void **state) {
+    (void)state;
+    wr_thread *const t = world_open(NULL, "verify,limit=2M");
+    char *const small = wr_alloc_bytes(t, 20);
+    assert_true(wr_extend(t, small, 32));
+    assert_false(wr_extend(t, small, 33));
+    assert_false(wr_extend(t, NULL, 1));
+
+    char *const first = wr_alloc_bytes(t, LARGE);
+    char *const second = wr_alloc_bytes(t, LARGE);
+    assert_ptr_equal(first + LARGE, second);
+    assert_false(wr_extend(t, first, LARGE + 1));
+    assert_false(wr_extend(t, second + 16, LARGE + 1));
+    assert_false(wr_extend(t, second, SIZE_MAX));
+    assert_true(wr_extend(t, second, LARGE + WR_EXTEND_MAX));
+    assert_false(wr_extend(t, second, LARGE + 2 * WR_EXTEND_MAX)); /* over the limit */
+    wr_collect(t);
+    assert_false(wr_extend(t, second, 2 * LARGE + WR_EXTEND_MAX));
+    assert_int_equal(wr_usable_size(t, second), LARGE + WR_EXTEND_MAX);
+    world_close(t);
+}
+
+static void a_large_vector_grows_without_copying(void **state) {
+    wr_thread *const t = *state;
+    box *const item = box_new(t, 1);
+    boxes *const v = WR_VEC_WITH_CAPACITY(t, boxes, &wr_pointer_type, LARGE);
+    box *const *const data = WR_VEC_DATA(v);
+    for (size_t i = 0; i < 8 * LARGE; i++) {
+        assert_ok(WR_VEC_PUSH(t, v, item));
+    }
+    assert_ptr_equal(WR_VEC_DATA(v), data);
+}
+
+/* Bursts of pushes grow the buffer in place, and what comes between ages it or hems it in. */
+static void push_in_bursts(wr_thread *t, rng *random) {
+    enum { BURST = 3000 };
+    boxes *v = NULL;
+    box *item = NULL;
+    WR_ROOT(t, v);
+    WR_ROOT(t, item);
+    for (size_t round = test_size(6, 200); round > 0; round--) {
+        v = WR_VEC_NEW(t, boxes, &wr_pointer_type);
+        for (uint64_t id = 0; id < 30; id++) {
+            item = box_new(t, id);
+            for (size_t i = 0; i < BURST; i++) {
+                assert_ok(WR_VEC_PUSH(t, v, item));
+            }
+            shake(t, random);
+        }
+        assert_int_equal(living_boxes(t), 30);
+        for (size_t i = 0; i < WR_VEC_LENGTH(v); i++) {
+            assert_int_equal(WR_VEC_AT(v, i)->id, i / BURST);
+        }
+    }
+}
+
+static void elements_survive_growth_in_place(void **state) {
+    (void)state;
+    in_each_mode("roots=precise,verify,slice=10us", push_in_bursts);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        in_heap(usable_size_reaches_the_end_of_the_slot),
+        cmocka_unit_test(new_bytes_are_zeroed_counted_and_traced),
+        cmocka_unit_test(only_a_large_young_object_with_room_grows),
+        in_heap(a_large_vector_grows_without_copying),
+        cmocka_unit_test(elements_survive_growth_in_place),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
