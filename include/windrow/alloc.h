@@ -18,18 +18,30 @@ enum {
 WR_API void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size)
     __attribute__((malloc));
 
+/* Takes the next slot of a run whose slots are `size` bytes. NULL if it is empty. */
+WR_INLINE void *wr_run_take(wr_run *run, size_t size) {
+    char *object = run->cursor;
+    if (WR_LIKELY(object != run->limit)) {
+        run->cursor = object + size;
+    } else if (run->scattered) {
+        object = run->origin + (size_t)__builtin_ctzl(run->scattered) * WR_GRANULE;
+        run->scattered &= run->scattered - 1;
+    } else {
+        return NULL;
+    }
+    if (!object) {
+        __builtin_unreachable();
+    }
+    return object;
+}
+
 /* Takes `size` bytes, a whole slot, from the thread's run for this type and class. */
 WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
     /* Relaxed: an id of 0 or a count of 0 only sends us to the slow path, which synchronises. */
     const size_t id = __atomic_load_n(&type->ids[size_class], __ATOMIC_RELAXED);
     if (WR_LIKELY(id < __atomic_load_n(&t->run_count, __ATOMIC_RELAXED))) {
-        wr_run *const run = &t->runs[id];
-        char *const object = run->cursor;
-        if (WR_LIKELY(object != run->limit)) {
-            if (!object) {
-                __builtin_unreachable();
-            }
-            run->cursor = object + size;
+        void *const object = wr_run_take(&t->runs[id], size);
+        if (WR_LIKELY(object)) {
             return object;
         }
     }

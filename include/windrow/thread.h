@@ -6,10 +6,13 @@
 
 WR_BEGIN_DECLS
 
-/* Zeroed slots of one type and size that a thread hands out in order. Empty when the two meet. */
+/* Zeroed slots of one type and size that a thread hands out in order: a row of them from `cursor`
+ * to `limit`, or some that lie scattered among older objects. */
 typedef struct wr_run {
     char *cursor;
     char *limit;
+    uint64_t scattered; /* a bit for each slot, counting granules from `origin` */
+    char *origin;
     void *reserved[2];
 } wr_run;
 

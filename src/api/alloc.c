@@ -22,7 +22,7 @@ static void *alloc_small(struct mutator *m, struct order *order) {
     struct bin *const bin = bin_for(space, order->type, order->size_class, order->size);
     struct run *const run = bin ? allocator_run(space, m->allocator, bin->id) : NULL;
     m->thread.runs = (wr_run *)m->allocator->runs;
-    const bool ready = run && (run->cursor != run->limit || run->spare != 0 ||
+    const bool ready = run && (run->cursor != run->limit || run->scattered || run->spare != 0 ||
                                run_refill(space, m->allocator, run, bin));
     lock_release(&space->lock);
     if (bin && !run) {
@@ -32,13 +32,10 @@ static void *alloc_small(struct mutator *m, struct order *order) {
     if (!ready) {
         return NULL;
     }
-    if (run->cursor == run->limit) {
-        run_advance(space, m->allocator, run);
-    }
     if (bin->id >= PEEK(&m->thread.run_count)) {
         mutator_call_attention(m); /* the table has grown, and the next poll will say so */
     }
-    return run_take(run, order->size);
+    return run_take(space, m->allocator, run, order->size);
 }
 
 static void alloc_zero(void *data) {
@@ -142,14 +139,11 @@ void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t
     }
     /* A large object of a type that also has small ones comes with class 0 too. */
     const size_t id = size <= WR_SMALL_MAX ? PEEK(&type->ids[size_class]) : 0;
-    if (id < m->allocator->capacity) {
-        struct run *const run = &m->allocator->runs[id];
-        if (run->cursor == run->limit && run->spare != 0) {
-            run_advance(m->space, m->allocator, run);
-        }
-        if (run->cursor != run->limit) {
-            return run_take(run, size);
-        }
+    void *const object = id < m->allocator->capacity
+                             ? run_take(m->space, m->allocator, &m->allocator->runs[id], size)
+                             : NULL;
+    if (object) {
+        return object;
     }
     return alloc_with_effort(m, (struct order){type, size_class, size, false});
 }

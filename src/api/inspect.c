@@ -17,12 +17,9 @@ static bool inspect_find(const struct mutator *m, size_t offset, struct slot *sl
         return false;
     }
     const char *const start = m->space->base + slot->start;
-    if (slot->bin->id < m->allocator->capacity) {
-        const struct run *const run = &m->allocator->runs[slot->bin->id];
-        if ((uintptr_t)start >= (uintptr_t)run->cursor &&
-            (uintptr_t)start < (uintptr_t)run->limit) {
-            return false;
-        }
+    if (slot->bin->id < m->allocator->capacity &&
+        run_holds(&m->allocator->runs[slot->bin->id], start)) {
+        return false;
     }
     barrier_drop(m->world, (wr_word)start);
     return true;

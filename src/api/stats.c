@@ -17,9 +17,9 @@ uint64_t wr_bytes_copied(const wr_heap *heap) {
 /* Under the space's lock. Other threads' runs count as handed out, but the caller's do not. */
 static uint64_t stats_young_bytes(const wr_heap *heap) {
     const struct mutator *const m = mutator_current(&heap->world);
-    uint64_t unused = m ? allocator_unused(m->allocator) : 0;
+    uint64_t unused = m ? allocator_unused(&heap->space, m->allocator) : 0;
     for (const struct allocator *idle = heap->space.allocators; idle; idle = idle->next) {
-        unused += idle->in_use ? 0 : allocator_unused(idle);
+        unused += idle->in_use ? 0 : allocator_unused(&heap->space, idle);
     }
     return excess(heap->space.gauges.young_bytes, unused);
 }

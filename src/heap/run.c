@@ -6,12 +6,21 @@
 #include "heap/poison.h"
 #include "heap/segment.h"
 #include "heap/sweep.h"
+#include "os/stack.h"
 
 enum {
-    RUN_FIRST = 256,    /* bytes in a thread's first run in a bin */
-    RUN_OWNING = 8192,  /* a run that wants this much takes the rest of a segment */
-    RUN_SWEEP_STEP = 32 /* segments swept, while there are any, for each one that is opened */
+    RUN_FIRST = 256,         /* bytes in a thread's first run in a bin */
+    RUN_OWNING = 8192,       /* a run that wants this much takes the rest of a segment */
+    RUN_SHORT_HOLE = 512,    /* one of fewer bytes is not worth a run of its own, */
+    RUN_SCATTERED_MAX = 128, /* unless its slots are larger than this */
+    RUN_SWEEP_STEP = 32      /* segments swept, while there are any, for each one that is opened */
 };
+
+static void run_occupy(uint64_t *word, uint64_t starts) {
+    /* Release: pairs with the acquire in segment_old_objects, which must not see a slot as occupied
+     * before it is young. */
+    __atomic_store_n(word, PEEK(word) | starts, __ATOMIC_RELEASE);
+}
 
 /* Sets a bit at the start of each slot from one offset to another. */
 static void run_mark_starts(uint64_t *map, const struct bin *bin, size_t from, size_t to) {
@@ -20,47 +29,128 @@ static void run_mark_starts(uint64_t *map, const struct bin *bin, size_t from, s
         const size_t origin = round_down(granule, WORD_BITS);
         const uint64_t bits =
             bin->starts << granule % WORD_BITS & low_bits(least(end - origin, WORD_BITS));
-        uint64_t *const word = &map[granule / WORD_BITS];
-        /* Release: pairs with the acquire in segment_old_objects, which must not see a slot as
-         * occupied before it is young. */
-        __atomic_store_n(word, PEEK(word) | bits, __ATOMIC_RELEASE);
+        run_occupy(&map[granule / WORD_BITS], bits);
         granule = origin + highest_bit(bits) + bin->size / GRANULE;
     }
 }
 
-/* Makes the lowest hole at or after offset `from`, or its first `most` bytes, the run. */
-static size_t run_cut(struct space *space, const struct allocator *allocator, struct run *run,
-                      size_t from, size_t most) {
-    const struct bin *const bin = segment_bin(space, run->segment);
-    while (granule_test(space->occupied, from)) {
-        from += bin->size;
-    }
-    const size_t to =
-        bits_find(space->occupied, from / GRANULE, (from + most) / GRANULE, true) * GRANULE;
+/* The free slots in one word of the bitmap, from the slot at offset `from` on. */
+static uint64_t run_free_slots(const struct space *space, const struct bin *bin, size_t from) {
+    return bin->starts << from / GRANULE % WORD_BITS & ~space->occupied[from / BITMAP_WORD_SPAN];
+}
 
-    poison_lift(space, from, to - from);
-    if (!allocator->copying && !space->segments[run->segment].zeroed &&
-        !(bin->flags & WR_UNINITIALIZED)) {
-        memset(space->base + from, 0, to - from);
+/* The first slot that starts in a later word of the bitmap than the one at `from`. */
+static size_t run_next_word(const struct bin *bin, size_t from) {
+    const uint64_t starts = bin->starts << from / GRANULE % WORD_BITS;
+    return round_down(from, BITMAP_WORD_SPAN) + highest_bit(starts) * GRANULE + bin->size;
+}
+
+/* The lowest hole at or after the slot at `from`, cut to `most` bytes. There is one. */
+static ALWAYS_INLINE struct os_range run_find_hole(const struct space *space, const struct bin *bin,
+                                                   size_t from, size_t most) {
+    while (!run_free_slots(space, bin, from)) {
+        from = run_next_word(bin, from);
     }
-    /* In this order, so that a child forked at any point can retire the run. */
-    run->spare = (uint32_t)excess(run->spare, to - from);
+    from = lowest_offset(from / BITMAP_WORD_SPAN, run_free_slots(space, bin, from));
+    return (struct os_range){
+        from, bits_find(space->occupied, from / GRANULE, (from + most) / GRANULE, true) * GRANULE};
+}
+
+static bool run_needs_zeroing(const struct space *space, const struct allocator *allocator,
+                              const struct run *run, const struct bin *bin) {
+    return !allocator->copying && !space->segments[run->segment].zeroed &&
+           !(bin->flags & WR_UNINITIALIZED);
+}
+
+/* Comes before any change to the bitmaps, so that a child forked at any point can retire the run.
+ */
+static void run_place(const struct space *space, struct run *run, size_t from, size_t to) {
     run->cursor = space->base + from;
     atomic_signal_fence(memory_order_seq_cst);
     run->limit = space->base + to;
     atomic_signal_fence(memory_order_seq_cst);
+}
 
-    if (!allocator->copying && space->generational) {
-        bits_fill(space->young, from / GRANULE, to / GRANULE, true);
-    } else if (!allocator->copying) {
-        run_mark_starts(space->white, bin, from, to);
+/* Makes a hole the run. */
+static void run_cut(struct space *space, const struct allocator *allocator, struct run *run,
+                    const struct bin *bin, struct os_range hole) {
+    const size_t size = hole.high - hole.low;
+    poison_lift(space, hole.low, size);
+    if (run_needs_zeroing(space, allocator, run, bin)) {
+        memset(space->base + hole.low, 0, size);
     }
-    run_mark_starts(space->occupied, bin, from, to);
-    return to - from;
+    run->spare = (uint32_t)excess(run->spare, size);
+    run_place(space, run, hole.low, hole.high);
+    if (!allocator->copying && space->generational) {
+        bits_fill(space->young, hole.low / GRANULE, hole.high / GRANULE, true);
+    } else if (!allocator->copying) {
+        run_mark_starts(space->white, bin, hole.low, hole.high);
+    }
+    run_mark_starts(space->occupied, bin, hole.low, hole.high);
+}
+
+/* The granules of the slots that start at `starts`, in that word of a bitmap and in the next. */
+struct run_cover {
+    uint64_t words[2];
+};
+
+static struct run_cover run_cover(const struct bin *bin, uint64_t starts) {
+    __extension__ const unsigned __int128 cover =
+        (unsigned __int128)starts * low_bits(bin->size / GRANULE);
+    return (struct run_cover){{(uint64_t)cover, (uint64_t)(cover >> WORD_BITS)}};
+}
+
+/* Makes the run all the free slots in one word of the bitmap, from the one at `from` on. */
+static void run_scatter(struct space *space, const struct allocator *allocator, struct run *run,
+                        const struct bin *bin, size_t from) {
+    const size_t word = from / BITMAP_WORD_SPAN;
+    const size_t origin = word * BITMAP_WORD_SPAN;
+    const size_t last =
+        (run->segment + unit_length(space_unit(space, run->segment))) * UNIT - bin->size;
+    const uint64_t slots = run_free_slots(space, bin, from) &
+                           low_bits(least((last - origin) / GRANULE + 1, WORD_BITS));
+    const struct run_cover cover = run_cover(bin, slots);
+    run->spare -= (uint32_t)(count_bits(slots) * bin->size);
+    run->origin = space->base + origin;
+    run_place(space, run, run_next_word(bin, from), run_next_word(bin, from));
+    run->scattered = slots;
+    atomic_signal_fence(memory_order_seq_cst);
+
+    for (uint64_t left = space->poisoning ? slots : 0; left; left &= left - 1) {
+        poison_lift(space, lowest_offset(word, left), bin->size);
+    }
+    const bool zeroing = run_needs_zeroing(space, allocator, run, bin);
+    for (size_t i = 0; i < 2 && cover.words[i]; i++) {
+        char *const granules = run->origin + i * BITMAP_WORD_SPAN;
+        for (uint64_t left = zeroing ? cover.words[i] : 0; left; left &= left - 1) {
+            memset(granules + lowest_bit(left) * GRANULE, 0, GRANULE);
+        }
+        if (!allocator->copying && space->generational) {
+            bits_assign(&space->young[word + i], cover.words[i], true);
+        }
+    }
+    if (!allocator->copying && !space->generational) {
+        bits_assign(&space->white[word], slots, true);
+    }
+    run_occupy(&space->occupied[word], slots);
 }
 
 void run_advance(struct space *space, const struct allocator *allocator, struct run *run) {
-    run_cut(space, allocator, run, space_offset(space, run->limit), run->spare);
+    const struct bin *const bin = segment_bin(space, run->segment);
+    const struct os_range hole =
+        run_find_hole(space, bin, space_offset(space, run->limit), run->spare);
+    if (hole.high - hole.low < RUN_SHORT_HOLE && bin->size <= RUN_SCATTERED_MAX) {
+        run_scatter(space, allocator, run, bin, hole.low);
+    } else {
+        run_cut(space, allocator, run, bin, hole);
+    }
+}
+
+bool run_holds(const struct run *run, const char *start) {
+    const uintptr_t granule = ((uintptr_t)start - (uintptr_t)run->origin) / GRANULE;
+    return ((uintptr_t)start >= (uintptr_t)run->cursor &&
+            (uintptr_t)start < (uintptr_t)run->limit) ||
+           (granule < WORD_BITS && run->scattered >> granule & 1);
 }
 
 struct allocator *allocator_acquire(struct space *space) {
@@ -150,7 +240,9 @@ bool run_refill(struct space *space, struct allocator *allocator, struct run *ru
         run->spare = (uint32_t)(slots * bin->size);
     } else {
         slots = space->stressed ? 1 : clamped(bin_slot_index(bin, run->wanted), 1, slots);
-        slots = bin_slot_index(bin, run_cut(space, allocator, run, from, slots * bin->size));
+        const struct os_range hole = run_find_hole(space, bin, from, slots * bin->size);
+        run_cut(space, allocator, run, bin, hole);
+        slots = bin_slot_index(bin, hole.high - hole.low);
         segment->cursor =
             (uint16_t)((space_offset(space, run->limit) - (size_t)run->segment * UNIT) / GRANULE);
     }
@@ -162,28 +254,37 @@ bool run_refill(struct space *space, struct allocator *allocator, struct run *ru
     return true;
 }
 
-static size_t run_unused(const struct run *run) {
-    return excess((uintptr_t)run->limit, (uintptr_t)run->cursor) + run->spare;
+static size_t run_unused(const struct space *space, const struct run *run) {
+    return excess((uintptr_t)run->limit, (uintptr_t)run->cursor) + run->spare +
+           count_bits(run->scattered) * segment_bin(space, run->segment)->size;
 }
 
-size_t allocator_unused(const struct allocator *allocator) {
+size_t allocator_unused(const struct space *space, const struct allocator *allocator) {
     size_t bytes = 0;
     for (uint32_t id = allocator->listed; id != 0; id = allocator->runs[id].next_listed) {
-        bytes += run_unused(&allocator->runs[id]);
+        bytes += run_unused(space, &allocator->runs[id]);
     }
     return bytes;
 }
 
 static void run_retire(struct space *space, const struct allocator *allocator, struct run *run) {
     struct bin *const bin = segment_bin(space, run->segment);
+    uint64_t *const born = space->generational ? space->young : space->white;
     if (run->cursor < run->limit) {
         const size_t from = space_offset(space, run->cursor);
         const size_t to = space_offset(space, run->limit);
         bits_fill(space->occupied, from / GRANULE, to / GRANULE, false);
-        bits_fill(space->generational ? space->young : space->white, from / GRANULE, to / GRANULE,
-                  false);
+        bits_fill(born, from / GRANULE, to / GRANULE, false);
     }
-    const size_t unused = run_unused(run);
+    if (run->scattered) {
+        const size_t word = space_offset(space, run->origin) / BITMAP_WORD_SPAN;
+        const struct run_cover cover = run_cover(bin, run->scattered);
+        bits_assign(&space->occupied[word], run->scattered, false);
+        for (size_t i = 0; i < 2 && cover.words[i]; i++) {
+            bits_assign(&born[word + i], cover.words[i], false);
+        }
+    }
+    const size_t unused = run_unused(space, run);
     run_account(space, allocator, -(int64_t)bin_slot_index(bin, unused), -(int64_t)unused);
     bin->open = 0;
 

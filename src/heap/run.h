@@ -3,15 +3,18 @@
  * A run's slots count as objects from the moment it is cut, so every pause begins by taking back
  * what is left of each. A thread's first runs in a bin are short, and cut under the lock from a
  * segment that threads share. They double with use until the thread takes a segment for itself,
- * and then it goes from hole to hole with no lock. */
+ * and then it goes from hole to hole with no lock. Where the holes are short it takes all those in
+ * one word of the bitmap at once, as scattered slots. */
 #ifndef WINDROW_HEAP_RUN_H
 #define WINDROW_HEAP_RUN_H
 
 #include "heap/space.h"
 
 /* What wr_run is inside the library. */
-struct run {
+struct __attribute__((may_alias)) run {
     char *cursor, *limit;
+    uint64_t scattered;
+    char *origin;
     uint32_t segment;     /* the one that it was last cut from, or 0 if the run is not listed */
     uint32_t spare;       /* bytes free beyond `limit` in that segment, if the run owns it */
     uint32_t wanted;      /* bytes to ask for next */
@@ -31,14 +34,20 @@ struct allocator {
     struct allocator *next;
 };
 
-/* Moves an empty run to the next hole in the segment that it owns. Needs no lock. */
+/* Moves an empty run to the next free slots in the segment that it owns. Needs no lock. */
 INTERNAL void run_advance(struct space *space, const struct allocator *allocator, struct run *run);
 
-static ALWAYS_INLINE void *run_take(struct run *run, size_t size) {
-    char *const object = run->cursor;
-    run->cursor = object + size;
-    return object;
+/* The run's next slot, from the segment that it owns if need be. NULL if it needs a refill. */
+static ALWAYS_INLINE void *run_take(struct space *space, const struct allocator *allocator,
+                                    struct run *run, size_t size) {
+    if (run->cursor == run->limit && !run->scattered && run->spare != 0) {
+        run_advance(space, allocator, run);
+    }
+    return wr_run_take((wr_run *)run, size);
 }
+
+/* Whether the slot at `start` counts as an object, but has yet to be handed out. */
+INTERNAL bool run_holds(const struct run *run, const char *start);
 
 /* The rest need the lock. */
 
@@ -53,7 +62,7 @@ INTERNAL bool run_refill(struct space *space, struct allocator *allocator, struc
                          struct bin *bin);
 
 /* Bytes that count as allocated but have not been handed out. */
-INTERNAL size_t allocator_unused(const struct allocator *allocator);
+INTERNAL size_t allocator_unused(const struct space *space, const struct allocator *allocator);
 
 /* Takes back what is left of one allocator's runs, or everyone's. Their threads are stopped. */
 INTERNAL void allocator_retire(struct space *space, struct allocator *allocator);

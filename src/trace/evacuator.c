@@ -62,8 +62,7 @@ static NOINLINE void *evacuator_allocate_slow(const struct evacuator *evacuator,
     if (!run || (run->spare == 0 && !run_refill(space, allocator, run, bin))) {
         return NULL;
     }
-    run_advance(space, allocator, run);
-    return run_take(run, size);
+    return run_take(space, allocator, run, size);
 }
 
 /* Returns the offset of the copy, or 0 if there is no room for one. */
@@ -72,10 +71,9 @@ static ALWAYS_INLINE size_t evacuator_copy(struct evacuator *evacuator, const st
     const struct allocator *const allocator = evacuator->allocator;
     const size_t size = slot_size(space, slot);
     const size_t id = slot->bin->id;
-    char *const copy =
-        id < allocator->capacity && allocator->runs[id].cursor != allocator->runs[id].limit
-            ? run_take(&allocator->runs[id], size)
-            : evacuator_allocate_slow(evacuator, slot->bin, size);
+    char *copy =
+        id < allocator->capacity ? wr_run_take((wr_run *)&allocator->runs[id], size) : NULL;
+    copy = copy ? copy : evacuator_allocate_slow(evacuator, slot->bin, size);
     if (!copy) {
         return 0;
     }
