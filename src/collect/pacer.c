@@ -163,8 +163,9 @@ enum marking_pace pacer_judge(const struct pacer *pacer, const struct marking_pr
     uint64_t expected = pacer->work;
     if (progress->work >= expected) {
         expected = greatest(progress->old_at_start, progress->work) + 1;
-        allowance += least(headroom / 2, excess(pacer->settings.limit, pacer->goal) / 2);
+        allowance += headroom / 2;
     }
+    allowance = least(allowance, excess(pacer->settings.limit, progress->old_at_start) / 3 * 2 + 1);
     if (progress->spent > allowance + greatest(pacer->goal, 2 * NURSERY_MAX)) {
         return MARKING_OUTRUN;
     }
