@@ -1,10 +1,11 @@
-/* Allocation: a freed object of the right bin if there is one, or else a bump of the thread's run.
- * Both happen in a critical section, so a pause never finds either half done. */
+/* Allocation pops the thread's list for a bin, and fills an empty one from the thread's run. Both
+ * happen in a critical section, so a pause never finds either half done. */
 #include "libgc/alloc.h"
 
 #include <errno.h>
 #include <string.h>
 
+#include "heap/chain.h"
 #include "heap/poison.h"
 #include "heap/segment.h"
 #include "heap/type_ids.h"
@@ -16,49 +17,54 @@
 
 enum {
     GC_FINE_MAX = 256, /* up to here size classes are a granule apart */
-    GC_BATCH = 4096    /* bytes in a chain */
+    GC_BATCH = 4096,   /* bytes in a client's chain */
+    GC_REFILL = 8192   /* and in one for a list */
 };
 
 /* A request, in the engine's terms. */
 struct gc_request {
-    size_t size_class, size;
+    size_t size;
+    uint32_t size_class; /* 0 for a large object */
+    bool unlisted;       /* the thread's list is not to be used or filled */
 };
 
 static ALWAYS_INLINE struct gc_request gc_request_for(size_t last_byte) {
     if (WR_LIKELY(last_byte < GC_FINE_MAX)) {
-        return (struct gc_request){last_byte / GRANULE + 1, round_up(last_byte + 1, GRANULE)};
+        return (struct gc_request){.size = round_up(last_byte + 1, GRANULE),
+                                   .size_class = (uint32_t)(last_byte / GRANULE + 1)};
     }
     if (last_byte >= WR_SMALL_MAX) {
-        return (struct gc_request){0, least(last_byte, SIZE_MAX - 1) + 1};
+        return (struct gc_request){.size = least(last_byte, SIZE_MAX - 1) + 1};
     }
     const size_t shift = highest_bit(last_byte) - 3;
     const size_t step = last_byte >> shift;
-    return (struct gc_request){(shift - 4) * 8 + step + 1, (step + 1) << shift};
+    return (struct gc_request){.size = (step + 1) << shift,
+                               .size_class = (uint32_t)((shift - 4) * 8 + step + 1)};
 }
 
 static ALWAYS_INLINE size_t gc_last_byte(size_t size) {
     return size ? size + PEEK(&libgc.last_byte) : 0;
 }
 
-static NOINLINE void *gc_reuse(struct gc_freed_list *list, size_t size, unsigned flags) {
-    void *const object = gc_freed_take(list, size);
-    if (!(flags & WR_UNINITIALIZED)) {
-        memset(object, 0, size);
-    }
-    critical_leave();
-    return object;
+/* In a critical section: more slots like one that the thread has just been given. */
+static void *gc_chain_more(const struct gc_client *self, size_t id, size_t bytes) {
+    const struct mutator *const m = (const struct mutator *)self->thread;
+    return chain_cut(m->space, &m->allocator->runs[id], bytes);
 }
 
 /* One try, which does not collect. */
 static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
                              struct gc_request request) {
-    const size_t id = PEEK(&kind->ids[request.size_class]);
     critical_enter();
-    if ((id < self->freed.count && self->freed.lists[id].first) ||
-        gc_freed_adopt(&self->freed, id)) {
-        return gc_reuse(&self->freed.lists[id], request.size, kind->type.flags);
+    wr_safepoint(self->thread);
+    const size_t id = request.unlisted ? 0 : PEEK(&kind->ids[request.size_class]);
+    struct gc_list *const list = id != 0 ? gc_list_for(&self->own, id) : NULL;
+    if (list && !list->first && !gc_list_adopt(list, id) && id < PEEK(&self->thread->run_count)) {
+        list->first = gc_chain_more(self, id, GC_REFILL);
     }
-    void *const object = wr_alloc_slow(self->thread, &kind->type, request.size_class, request.size);
+    void *const object = list && list->first ? gc_list_pop(list)
+                                             : wr_alloc_slow(self->thread, &kind->type,
+                                                             request.size_class, request.size);
     critical_leave();
     return object;
 }
@@ -134,20 +140,16 @@ static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, struct gc_
                                           size_t size) {
     const struct gc_client *const self = gc_self;
     const size_t id = PEEK(&kind->ids[request.size_class]);
-    critical_enter();
-    if (WR_LIKELY(id < PEEK(&self->thread->run_count))) {
-        if (WR_UNLIKELY(id < self->freed.count) && self->freed.lists[id].first) {
-            return gc_reuse(&self->freed.lists[id], request.size, kind->type.flags);
-        }
-        wr_run *const run = &self->thread->runs[id];
-        char *const object = run->cursor;
-        if (WR_LIKELY(object != run->limit)) {
-            run->cursor = object + request.size;
-            critical_leave();
+    /* The engine's count is 0 when it wants the thread's attention. */
+    if (WR_LIKELY(id < self->own.count && PEEK(&self->thread->run_count) != 0)) {
+        struct gc_list *const list = &self->own.lists[id];
+        critical_enter();
+        void *const object = WR_LIKELY(list->first) ? gc_list_pop(list) : NULL;
+        critical_leave();
+        if (WR_LIKELY(object)) {
             return object;
         }
     }
-    critical_leave();
     return gc_allocate_slowly(kind, request, size);
 }
 
@@ -199,36 +201,17 @@ size_t GC_get_size_map_at(int size) {
                                             : gc_request_for(gc_last_byte((size_t)size)).size;
 }
 
-/* Chains to `last` what the run can give without a refill. In a critical section. */
-static void gc_chain_from_run(struct mutator *m, struct run *run, size_t size, void **last) {
-    for (size_t wanted = excess(GC_BATCH, size); wanted >= size;) {
-        if (run->cursor == run->limit) {
-            if (run->spare == 0) {
-                break;
-            }
-            run_advance(m->space, m->allocator, run);
-        }
-        char *cell = run->cursor;
-        const char *const end = cell + least((size_t)(run->limit - cell), wanted - size + 1);
-        for (; cell < end; cell += size) {
-            *last = cell;
-            last = (void **)cell;
-        }
-        wanted -= (size_t)(cell - run->cursor);
-        run->cursor = cell;
-    }
-    *last = NULL;
-}
-
 static void gc_allocate_chain(const struct gc_kind *kind, size_t last_byte, void **result) {
-    const struct gc_request request = gc_request_for(last_byte);
+    struct gc_request request = gc_request_for(last_byte);
+    request.unlisted = true;
     void **const first = gc_allocate_with_effort(kind, request);
     critical_enter();
     if (first) {
-        struct mutator *const m = (struct mutator *)gc_self->thread;
-        const size_t id = kind->uncollectable ? 0 : PEEK(&kind->ids[request.size_class]);
-        gc_chain_from_run(m, &m->allocator->runs[id < m->allocator->capacity ? id : 0],
-                          request.size, first);
+        const bool alone =
+            kind->uncollectable || request.size >= GC_BATCH || this_host.state != HOST_RUNNING;
+        *first = alone ? NULL
+                       : gc_chain_more(gc_self, PEEK(&kind->ids[request.size_class]),
+                                       GC_BATCH - request.size);
         gc_count_uncollectable(kind->uncollectable ? GC_size(first) : 0);
     }
     *result = first;
@@ -273,7 +256,7 @@ void *GC_realloc(void *object, size_t size) {
     if (!object) {
         return GC_malloc(size);
     }
-    if (!gc_locate(object, &slot) || object != libgc.space->base + slot.start) {
+    if (!gc_is_start(object, &slot)) {
         gc_abort("GC_realloc: %p is not the start of an allocated object", object);
     }
     const struct gc_kind *const kind = gc_kind_of(slot.bin);

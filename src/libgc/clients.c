@@ -21,7 +21,7 @@ static struct host *gc_host_of(const struct gc_client *client) {
     return ((const struct mutator *)client->thread)->host;
 }
 
-/* Records are reused, with whatever they have freed. */
+/* Records are reused, with their tables of lists. */
 static struct gc_client *gc_client_take(void) {
     struct gc_client *client = gc_clients;
     while (client && client->thread) {
@@ -42,7 +42,7 @@ static void gc_register_self(void) {
         gc_abort("GC_register_my_thread: out of memory");
     }
     *client = (struct gc_client){.thread = thread,
-                                 .freed = client->freed,
+                                 .own = client->own,
                                  .id = pthread_self(),
                                  .bottom = &client->own_bottom,
                                  .own_bottom = (char *)this_host.stack.high,
@@ -77,7 +77,7 @@ int GC_register_my_thread(const struct GC_stack_base *base) {
 int GC_unregister_my_thread(void) {
     if (GC_thread_is_registered()) {
         GC_alloc_lock();
-        gc_freed_share_all(&gc_self->freed);
+        gc_lists_share(&gc_self->own);
         mutator_detach((struct mutator *)gc_self->thread);
         gc_self->thread = NULL;
         gc_self = &gc_stranger;

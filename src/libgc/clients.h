@@ -2,12 +2,12 @@
 #ifndef WINDROW_LIBGC_CLIENTS_H
 #define WINDROW_LIBGC_CLIENTS_H
 
-#include "libgc/free.h"
 #include "libgc/libgc.h"
+#include "libgc/lists.h"
 
 struct gc_client {
     wr_thread *thread; /* NULL while the record waits for another thread */
-    struct gc_freed_lists freed;
+    struct gc_lists own;
     uint64_t stress_left; /* allocations until the next forced collection */
 
     pthread_t id;
@@ -18,7 +18,7 @@ struct gc_client {
     struct gc_client *next;
 };
 
-/* The calling thread's record; until it registers, one whose runs are all empty. */
+/* The calling thread's record; until it registers, one with no lists. */
 INTERNAL THREAD_LOCAL struct gc_client *gc_self;
 INTERNAL struct gc_client *gc_clients;
 

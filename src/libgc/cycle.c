@@ -58,7 +58,7 @@ void gc_drain(void) {
 /* The verifier and the inspectors come here too, but the marker is the first in a collection. */
 static void gc_on_roots(struct world *world, wr_visitor *visitor) {
     (void)world;
-    gc_freed_release_all();
+    gc_lists_release();
     if (libgc.heap->world.phase == WR_PHASE_MARKING && !gc_cycle.visitor) {
         gc_cycle.visitor = visitor;
         gc_clients_announce(GC_EVENT_THREAD_SUSPENDED);

@@ -4,7 +4,7 @@
 #include "heap/segment.h"
 #include "libgc/cycle.h"
 #include "libgc/disclaim.h"
-#include "libgc/free.h"
+#include "libgc/lists.h"
 #include "libgc/output.h"
 
 void *GC_base(void *pointer) {
@@ -234,7 +234,7 @@ static void gc_enumerate_one(void *argument, const struct slot *slot) {
 }
 
 static void gc_enumerate(wr_heap *heap, void *enumeration) {
-    gc_freed_release_all();
+    gc_lists_release();
     gc_each_object(gc_any_kind, heap->space.occupied, gc_enumerate_one, enumeration);
 }
 

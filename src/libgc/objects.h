@@ -12,6 +12,10 @@ static ALWAYS_INLINE bool gc_locate(const void *address, struct slot *slot) {
            granule_test(space->occupied, slot->start);
 }
 
+static ALWAYS_INLINE bool gc_is_start(const void *address, struct slot *slot) {
+    return gc_locate(address, slot) && address == libgc.space->base + slot->start;
+}
+
 static inline void gc_count_uncollectable(size_t change) {
     if (change != 0) {
         /* Relaxed: a statistic, which orders nothing. */

@@ -61,6 +61,9 @@ int GC_expand_hp(size_t bytes) {
 void GC_incr_bytes_allocd(size_t bytes) {
     gc_pacing.adjustment += (int64_t)bytes;
     POKE(&gc_pacing.checkpoint, 0);
+    if (GC_thread_is_registered()) {
+        mutator_call_attention((struct mutator *)gc_self->thread);
+    }
 }
 
 void GC_incr_bytes_freed(size_t bytes) {
