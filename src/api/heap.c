@@ -9,14 +9,22 @@
 #include "os/memory.h"
 #include "report/errors.h"
 
+/* The Nth heap in a process reserves at most an Nth of this, so that thousands fit in 47 bits. */
+#define SPAN_SHARED (8 * KIB * GIB)
+
+/* Under `ulimit -v`, a helper's stack has to be a small part of what is left. */
+#define ADDRESS_SPACE_PER_CPU (128 * MIB)
+
+static _Atomic size_t heap_count;
+
 /* Twice the memory leaves room for copying and for holes. Under `ulimit -v` the program keeps over
  * a third of what is left. */
 static size_t heap_choose_span(const struct options *options, const struct os_machine *machine) {
     if (options->reserve != OPTION_UNSET) {
         return options->reserve;
     }
-    const uint64_t wanted =
-        2 * greatest(machine->memory, options->limit == OPTION_UNSET ? 0 : options->limit);
+    const uint64_t wanted = greatest(least(2 * machine->memory, SPAN_SHARED / (heap_count + 1)),
+                                     options->limit == OPTION_UNSET ? 0 : 2 * options->limit);
     const uint64_t tables_per_cent = 38;
     return least(wanted, machine->address_space / 8 * 5 / (100 + tables_per_cent) * 100);
 }
@@ -52,7 +60,8 @@ static bool heap_init(wr_heap *heap) {
     heap->major.walked = true;
     heap->last_pause_start = heap->last_pause_end = os_now();
     recorder_init(&heap->recorder, &space->gauges);
-    helpers_init(&heap->helpers, options->workers, machine.cpus);
+    helpers_init(&heap->helpers, options->workers,
+                 (unsigned)least(machine.cpus, 2 + machine.address_space / ADDRESS_SPACE_PER_CPU));
     lock_init(&heap->finalizers.notify_lock, LOCK_NOTIFIER);
     duty_configure(heap);
     return true;
@@ -75,6 +84,7 @@ static wr_heap *heap_make(const char *text, unsigned abi) {
         heap->options = options;
         if (heap_init(heap)) {
             fork_add_heap(heap);
+            heap_count++;
             observe_start(heap);
             return heap;
         }
@@ -115,6 +125,7 @@ void wr_heap_free(wr_heap *heap) {
         destructors_finish(heap);
     }
     fork_remove_heap(heap);
+    heap_count--;
     /* A thread that has just detached may not have let go of this yet. */
     lock_acquire(&heap->world.lock);
     lock_release(&heap->world.lock);

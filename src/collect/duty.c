@@ -20,6 +20,7 @@ struct duty {
     struct request request;
     enum marking_pace pace;
     uint64_t slice_ns;
+    uint64_t chores_ns; /* to spend in a helper's place */
 };
 
 void duty_configure(wr_heap *heap) {
@@ -96,6 +97,9 @@ static struct duty duty_assess(wr_heap *heap, uint64_t coming) {
         duty.request.what = duty_ask_policy(heap, duty.request.what, coming);
         duty.request.cause = WR_CAUSE_POLICY;
     }
+    if (heap->helpers.count == 0) {
+        duty.chores_ns = chores_allowance(heap);
+    }
     if (heap->world.phase != WR_PHASE_IDLE) {
         duty.pace = duty_judge_marking(heap);
         duty.request.outrun = duty.pace == MARKING_OUTRUN;
@@ -103,6 +107,9 @@ static struct duty duty_assess(wr_heap *heap, uint64_t coming) {
             (duty.request.outrun || (major_is_waiting(heap) && duty_may_pause_again(heap)))) {
             duty.request.what = WR_REQUEST_MINOR;
         }
+    } else if (duty.request.what == WR_REQUEST_NONE && chores_want_cycle(heap)) {
+        duty.request.what = WR_REQUEST_MAJOR;
+        duty.request.cause = WR_CAUSE_IDLE;
     } else if (heap->helpers.count == 0 && heap->space.dirty_units > heap->pacer.goal / UNIT) {
         chores_release_some(heap, os_now());
     }
@@ -115,7 +122,7 @@ static bool duty_assist(struct mutator *m, uint64_t slice_ns, bool wait) {
     if (!m->tracer) {
         m->tracer = arena_alloc(&m->space->arena, sizeof *m->tracer);
     }
-    if (!m->tracer || major_is_waiting(heap)) {
+    if (!m->tracer || PEEK(&m->world->phase) == WR_PHASE_IDLE || major_is_waiting(heap)) {
         return false;
     }
     critical_enter();
@@ -170,11 +177,16 @@ void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
         if (duty.pace != MARKING_ON_TIME &&
             (duty.pace != MARKING_BEHIND || m->assist_rest-- == 0)) {
             m->assist_rest = duty_assist(m, duty.slice_ns, duty.pace != MARKING_BEHIND) ? 0 : 16;
+        } else if (duty.chores_ns > 0 && !duty_assist(m, duty.chores_ns, false)) {
+            chores_tidy(heap, duty.chores_ns);
         }
     } else if (safepoint) {
         duty_collect(m, duty.request);
     } else {
         duty_defer(m);
+    }
+    if (safepoint) {
+        chores_expect(heap, coming);
     }
 }
 
@@ -249,6 +261,9 @@ bool duty_volunteer(struct mutator *m, bool start) {
         worked = pause_collect(heap, request);
     } else if (PEEK(&m->world->phase) != WR_PHASE_IDLE) {
         worked = duty_assist(m, slice_ns, start);
+        /* With no memory for a tracer, the only way to end the cycle is in a pause. */
+        request.outrun = true;
+        worked |= start && !m->tracer && pause_collect(heap, request);
     } else if (!duty_sweep(m->space, os_now() + slice_ns)) {
         request.what = WR_REQUEST_MAJOR;
         worked = start ? pause_collect(heap, request) : destructors_run(heap, os_now() + slice_ns);

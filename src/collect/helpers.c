@@ -87,8 +87,9 @@ static unsigned helpers_deserved(const wr_heap *heap) {
     const struct space *const space = &heap->space;
     const uint64_t bytes = PEEK(&space->gauges.old_bytes) +
                            (space->generational ? 0 : PEEK(&space->gauges.young_bytes));
-    const uint64_t count =
-        greatest(bytes / heap->helpers.bytes_each, destructors_are_pending(heap));
+    const bool chores =
+        destructors_are_pending(heap) || PEEK(&heap->helpers.chores.huge_object_bytes) > 0;
+    const uint64_t count = greatest(bytes / heap->helpers.bytes_each, chores);
     return space->stressed ? heap->helpers.limit : (unsigned)least(count, heap->helpers.limit);
 }
 

@@ -3,13 +3,10 @@
  *
  * Every operation on a word is sequentially consistent. */
 #include <limits.h>
-#include <linux/futex.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 #include <windrow.h>
 
-#include "os/compiler.h"
+#include "os/thread.h"
 
 static uint32_t latch_read(const uint32_t *word) {
     return __atomic_load_n(word, __ATOMIC_SEQ_CST);
@@ -20,7 +17,7 @@ static bool latch_change(uint32_t *word, uint32_t from, uint32_t to) {
 }
 
 static void latch_wake(uint32_t *word, int sleepers) {
-    (void)syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, sleepers, NULL, NULL, 0);
+    os_wake((_Atomic uint32_t *)word, sleepers);
 }
 
 struct latch_wait {
@@ -30,7 +27,7 @@ struct latch_wait {
 
 static void *latch_sleep_on(void *argument) {
     const struct latch_wait *const wait = argument;
-    (void)syscall(SYS_futex, wait->word, FUTEX_WAIT_PRIVATE, wait->value, NULL, NULL, 0);
+    os_wait((_Atomic uint32_t *)wait->word, wait->value, NEVER);
     return NULL;
 }
 

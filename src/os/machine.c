@@ -27,9 +27,12 @@ bool os_read_text(char *text, size_t capacity, const char *path_format, ...) {
     if (file < 0) {
         return false;
     }
-    const ssize_t length = read(file, text, capacity - 1);
+    size_t length = 0;
+    for (ssize_t more = 0; (more = read(file, text + length, capacity - 1 - length)) > 0;) {
+        length += (size_t)more;
+    }
     close(file);
-    text[length > 0 ? length : 0] = '\0';
+    text[length] = '\0';
     return length > 0;
 }
 
@@ -76,7 +79,7 @@ static void cgroup_apply(struct os_machine *machine, const char *controllers, co
 
 /* A limit on any ancestor binds too. In a container only the topmost group may be mounted. */
 static void cgroup_apply_all(struct os_machine *machine) {
-    char text[2048];
+    char text[8192];
     if (!os_read_text(text, sizeof text, "/proc/self/cgroup")) {
         return;
     }

@@ -81,8 +81,12 @@ void os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout) {
     os_futex(word, FUTEX_PRIVATE_WAIT, value, timeout == NEVER ? NULL : &span);
 }
 
+void os_wake(_Atomic uint32_t *word, int sleepers) {
+    os_futex(word, FUTEX_PRIVATE_WAKE, (uint32_t)sleepers, NULL);
+}
+
 void os_wake_all(_Atomic uint32_t *word) {
-    os_futex(word, FUTEX_PRIVATE_WAKE, INT_MAX, NULL);
+    os_wake(word, INT_MAX);
 }
 
 void os_relax(void) {

@@ -54,6 +54,7 @@ INTERNAL void lock_release_fairly(struct lock *lock);
 
 /* Sleeps while `*word == value`, for at most `timeout` nanoseconds or NEVER. May return early. */
 INTERNAL void os_wait(_Atomic uint32_t *word, uint32_t value, uint64_t timeout);
+INTERNAL void os_wake(_Atomic uint32_t *word, int sleepers);
 INTERNAL void os_wake_all(_Atomic uint32_t *word);
 
 /* One turn of a spin loop, and giving up the CPU. */

@@ -85,7 +85,7 @@ static void call_fixture(CMFixtureFunction function, void **state) {
     }
 }
 
-static void run_test(const struct CMUnitTest *test, void *group_state) {
+static void run_one_test(const struct CMUnitTest *test, void *group_state) {
     static void *state;
     state = group_state ? group_state : test->initial_state;
     print_message("%s\n", test->name);
@@ -102,7 +102,7 @@ int _cmocka_run_group_tests(const char *group_name, const struct CMUnitTest *con
     void *state = NULL;
     call_fixture(group_setup, &state);
     for (size_t i = 0; i < num_tests; i++) {
-        run_test(&tests[i], state);
+        run_one_test(&tests[i], state);
     }
     call_fixture(group_teardown, &state);
     print_message("%s: %zu passed, 0 failed\n", group_name, num_tests);
