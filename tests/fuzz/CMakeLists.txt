@@ -1,4 +1,4 @@
-# libFuzzer targets. Every build compiles them; scripts/fuzz.sh makes one that can link and run them.
+# libFuzzer targets. Every build compiles them; scripts/fuzz makes one that can link and run them.
 foreach(name api options)
   if(WINDROW_SANITIZE MATCHES fuzzer-no-link)
     add_executable(fuzz_${name} ${name}.c)
