@@ -27,6 +27,11 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+# What CI runs under each sanitizer, beside the model test. ThreadSanitizer puts signals off and does
+# not support fork with threads, which rules out mutator.threads and mutator.fork.
+set_property(TEST api.exhaustion collect.finalization collect.incremental inspect.inspection
+  mutator.automatic_roots mutator.precise_roots report.options APPEND PROPERTY LABELS sanitize)
+
 file(GLOB extensions CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(extension IN LISTS extensions)
   get_filename_component(directory ${extension} DIRECTORY)
