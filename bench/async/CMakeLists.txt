@@ -10,3 +10,6 @@ foreach(server kv_server kv_server_boehm)
     add_dependencies(bench-programs ${server})
   endif()
 endforeach()
+
+add_subdirectory(../../examples/scheme ${PROJECT_BINARY_DIR}/examples/scheme EXCLUDE_FROM_ALL)
+add_dependencies(bench-programs scheme)

@@ -10,26 +10,26 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-find_package(Windrow REQUIRED)
+if(NOT TARGET Windrow::windrow)
+  find_package(Windrow REQUIRED)
+endif()
 
-# main.c includes the prelude as a list of bytes.
+# The prelude becomes an array of bytes.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prelude.scm)
 file(READ prelude.scm prelude HEX)
 string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
-file(CONFIGURE OUTPUT prelude.inc CONTENT "${prelude}\n")
+file(CONFIGURE OUTPUT prelude.c CONTENT "const char prelude[] = {${prelude} 0};\n")
 
 add_executable(scheme
   compile.c data.c emit.c error.c forms.c machine.c main.c primitives.c print.c read.c stack.c
-  tasks.c value.c)
+  tasks.c value.c ${CMAKE_CURRENT_BINARY_DIR}/prelude.c)
 target_compile_features(scheme PRIVATE c_std_11)
 # Every primitive takes the same parameters, and few need them all.
 target_compile_options(scheme PRIVATE -Wall -Wextra -Wno-unused-parameter)
-# GCC would otherwise merge the jumps that end the machine's instructions.
-set_source_files_properties(machine.c PROPERTIES
-  COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-crossjumping;-fno-gcse>")
-target_include_directories(scheme PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(scheme PRIVATE Windrow::windrow)
-install(TARGETS scheme)
 
-enable_testing()
-add_subdirectory(tests)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  install(TARGETS scheme)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

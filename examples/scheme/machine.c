@@ -4,6 +4,10 @@
  * The stack is outside the heap, so stores to it need no barrier. It is one precise frame, whose
  * length is set before each safepoint. The collector rewrites its slots when objects move, and so
  * the machine keeps no heap address across a safepoint, except pc: code does not move. */
+#ifndef __clang__
+#pragma GCC optimize("no-crossjumping", "no-gcse") /* which would merge the jumps of NEXT */
+#endif
+
 #include "scheme.h"
 
 #include <string.h>

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char prelude[] = {
-#include "prelude.inc"
-};
+extern const char prelude[]; /* the text of prelude.scm */
 
 WR_TYPE(interp_type, interp, symbols, joining, running, segments, ready.first, ready.last);
 
@@ -61,7 +59,7 @@ static void define_primitives(interp *in, const primitive *table) {
 
 /* One form at a time, so that each is compiled against the values of those before it. */
 static void run_prelude(interp *in) {
-    value forms = read_program(in, prelude, sizeof prelude, 0);
+    value forms = read_program(in, prelude, strlen(prelude), 0);
     WR_ROOT_TAGGED(in->t, forms);
     while (forms != NIL) {
         const value first = forms;

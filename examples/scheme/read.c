@@ -136,7 +136,7 @@ static value read_atom(reader *r) {
 static char read_escape(reader *r) {
     static const char letters[] = "ntr\\\"";
     static const char meanings[] = "\n\t\r\\\"";
-    const char *const letter = memchr(letters, *r->at++, strlen(letters));
+    const char *const letter = memchr(letters, *r->at++, sizeof letters - 1);
     if (!letter) {
         fail(r->in, UNDEFINED, "unknown escape in a string; use \\n, \\t, \\r, \\\\ or \\\"");
     }
