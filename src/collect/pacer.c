@@ -3,10 +3,11 @@
 #include "collect/pacer.h"
 
 #define NURSERY_MIN (128 * KIB)
-#define NURSERY_FIRST MIB /* fits a core's cache, and keeps small programs small */
+#define NURSERY_FIRST (512 * KIB)
+#define NURSERY_CACHED MIB /* fits a core's cache, so a smaller one gains nothing */
 #define NURSERY_USUAL (4 * MIB)
 #define NURSERY_MAX (32 * MIB)
-#define HEADROOM_MIN (2 * MIB)
+#define HEADROOM_USUAL (2 * MIB) /* the least, once a program has run for a while */
 
 /* Above this, tracing the survivors costs more than a major cycle's share of the garbage. */
 #define SURVIVAL_HIGH 0.4
@@ -33,10 +34,17 @@ static double pacer_between(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
+/* Memory costs page faults, which a short program never earns back. So what a small heap is granted
+ * regardless of its live data starts low, and rises to `usual` with what it allocates. */
+static uint64_t pacer_grant(const struct pacer *pacer, uint64_t usual) {
+    return least(NURSERY_FIRST + pacer->allocated / 64, usual);
+}
+
 static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery, uint64_t root_ns) {
     const uint64_t for_roots = root_ns * BYTES_PER_ROOT_NS;
-    nursery = least(nursery, greatest(clamped(pacer->live / 4, NURSERY_USUAL, NURSERY_MAX),
-                                      least(for_roots, 8 * NURSERY_MAX)));
+    nursery = least(
+        nursery, greatest(clamped(pacer->live / 4, pacer_grant(pacer, NURSERY_USUAL), NURSERY_MAX),
+                          least(for_roots, 8 * NURSERY_MAX)));
     if (pacer->settings.verifying) {
         nursery = greatest(nursery, pacer->goal / 2);
     }
@@ -48,16 +56,18 @@ uint64_t pacer_young_budget(const struct pacer *pacer) {
                     least(least(pacer->skip, SKIP_STEP), pacer->goal - pacer->live));
 }
 
-/* The headroom that `growth` stands for. Even an empty heap's process takes some memory. */
-static double pacer_usual_headroom(const struct pacer *pacer) {
-    return (double)(pacer->live + HEADROOM_MIN) * (double)pacer->settings.growth / 100;
+/* What `growth` is a share of. */
+static double pacer_basis(const struct pacer *pacer) {
+    return (double)(pacer->live + pacer_grant(pacer, HEADROOM_USUAL));
 }
 
 static void pacer_set_goal(struct pacer *pacer) {
     const struct pacer_settings *const settings = &pacer->settings;
-    const uint64_t earned = (uint64_t)(pacer_usual_headroom(pacer) * pacer->appetite);
-    uint64_t headroom = greatest(earned, settings->generational ? HEADROOM_MIN : 2 * HEADROOM_MIN);
+    const double growth = (double)settings->growth / 100 * pacer->appetite;
+    uint64_t headroom =
+        greatest((uint64_t)(pacer_basis(pacer) * growth), pacer_grant(pacer, HEADROOM_USUAL));
     if (!settings->generational) {
+        headroom += pacer_grant(pacer, HEADROOM_USUAL); /* in place of a nursery */
         headroom = greatest(headroom, least(pacer->root_ns * BYTES_PER_ROOT_NS, NURSERY_MAX));
     }
 
@@ -88,13 +98,14 @@ static void pacer_plan_skips(struct pacer *pacer, const struct minor_report *rep
     const double survival = (double)report->marked_bytes / (double)report->young_bytes;
     const bool high =
         survival > SURVIVAL_HIGH ||
-        (report->abandoned && (survival > SURVIVAL_HIGH / 2 || pacer->nursery <= NURSERY_FIRST));
+        (report->abandoned && (survival > SURVIVAL_HIGH / 2 || pacer->nursery <= NURSERY_CACHED));
     pacer->survival = report->abandoned ? 1 : survival;
     pacer->last_skip = high ? clamped(2 * pacer->last_skip, pacer->nursery, SKIP_MAX) : 0;
     pacer->skip = pacer->last_skip;
 }
 
 void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
+    pacer->allocated += report->young_bytes;
     if (report->skipped) {
         pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;
@@ -113,7 +124,7 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
         nursery -= nursery / (pacer->skip > 0 ? 8 : 4);
     } else if (pause * 25 > report->program_ns && report->trace_ns * 3 < allowed * 2) {
         nursery += nursery / 2;
-    } else if (pause * 100 < report->program_ns && nursery > NURSERY_FIRST) {
+    } else if (pause * 100 < report->program_ns && nursery > NURSERY_CACHED) {
         nursery -= nursery / 16;
     }
     /* The lesser of two, so that one descheduled pause does not enlarge the nursery. */
@@ -125,8 +136,7 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
  * square root of what marking costs. Each cycle takes one step of Heron's method towards that. */
 static void pacer_adjust_appetite(struct pacer *pacer, const struct major_report *report) {
     const double share = (double)report->mark_ns / (double)report->interval_ns;
-    const double usual = (double)(pacer->live + HEADROOM_MIN);
-    const double square = share * (double)report->grown / usual / MARKING_SHARE_USUAL;
+    const double square = share * (double)report->grown / pacer_basis(pacer) / MARKING_SHARE_USUAL;
     pacer->appetite =
         pacer_between((pacer->appetite + square / pacer->appetite) / 2, APPETITE_MIN, APPETITE_MAX);
 }
@@ -148,6 +158,7 @@ void pacer_after_major(struct pacer *pacer, const struct major_report *report) {
     }
     if (!pacer->settings.generational) {
         pacer->root_ns = report->root_ns;
+        pacer->allocated += report->grown;
     }
     pacer_set_goal(pacer);
 }

@@ -29,6 +29,7 @@ struct pacer {
     double runway;       /* the share of the growth between cycles that marking needs */
     uint64_t live, work; /* at the last major cycle; work is the bytes that it had to scan */
     uint64_t root_ns;
+    uint64_t allocated; /* ever */
 };
 
 struct minor_report {
@@ -43,8 +44,9 @@ struct minor_report {
 struct major_report {
     uint64_t live, work;
     uint64_t root_ns;
-    uint64_t grown, interval_ns; /* since the last cycle; 0 unless the trigger started this one */
-    uint64_t mark_ns;            /* on all threads */
+    uint64_t grown,
+        interval_ns;  /* since the last cycle; no interval unless the trigger began this one */
+    uint64_t mark_ns; /* on all threads */
     bool overlapped;
     uint64_t spent;       /* see struct marking_progress */
     uint64_t helper_work; /* the part of the work that helpers did */
