@@ -13,6 +13,9 @@
 #define GC_BUDGET_MIN (2 * MIB)
 #define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
 
+/* Roots are measured in time, which includes any that the thread spent off the CPU. */
+#define GC_ROOT_COST_MAX (64 * MIB)
+
 /* Programs count on starting up without a collection: Crystal's callbacks are not ready for one,
  * and Nix, which has expanded the heap, leaves objects unrooted. So stress waits for this many
  * bytes. */
@@ -88,7 +91,8 @@ static uint64_t gc_least_budget(void) {
 static uint64_t gc_earned_goal(void) {
     const struct pacer *const last = &libgc.heap->pacer;
     const uint64_t scanned = least(last->work, last->live);
-    const uint64_t cost = 3 * scanned + (last->live - scanned) + last->root_ns * 8;
+    const uint64_t roots = least(last->root_ns * 8, GC_ROOT_COST_MAX);
+    const uint64_t cost = 3 * scanned + (last->live - scanned) + roots;
     const uint64_t budget = cost / greatest(GC_get_free_space_divisor(), 1);
     return last->live + greatest(budget, gc_least_budget());
 }
