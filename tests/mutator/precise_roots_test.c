@@ -229,9 +229,12 @@ int main(void) {
         test_with(there_is_no_limit_on_ranges, precise),
         test_in_every_mode(a_callback_reports_roots, precise),
         test_in_every_mode(a_hook_sweeps_a_table_of_interned_objects, precise),
+    };
+    const struct CMUnitTest stacks[] = {
         test_in_every_mode(running_parked_and_original_stacks_are_all_scanned, NULL),
         test_in_every_mode(a_stack_moves_between_threads_and_is_dropped_with_its_objects, precise),
         test_misuse(a_running_stack_is_freed, precise, "wr_stack_free", "running"),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) +
+           (coroutines_exist() ? cmocka_run_group_tests(stacks, NULL, NULL) : 0);
 }
