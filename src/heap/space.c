@@ -4,14 +4,21 @@
 #include <string.h>
 
 #include "heap/segment.h"
+#include "os/machine.h"
 #include "os/memory.h"
 
 #define SPAN_MIN (4 * MIB)
 #define SPAN_MAX (2 * KIB * GIB)
 
 /* Small heaps stay on small pages. A table gets huge pages once it fills half of one. */
-#define HUGE_OBJECTS_FROM (4 * MIB)
+#define HUGE_OBJECTS_FROM (16 * MIB)
 #define HUGE_TABLES_FROM (128 * MIB)
+#define HUGE_FAULT_DEAR MILLISECOND
+enum { HUGE_BACKOFF = 4 };
+
+/* Once the heap has some size, small pages are faulted in this many bytes at a time. */
+#define POPULATE_FROM (2 * MIB)
+#define POPULATE_STEP (128 * KIB)
 
 /* How much is returned to the kernel while holding the lock once. */
 #define RELEASE_BLOCK (4 * MIB)
@@ -102,14 +109,29 @@ void space_destroy(struct space *space) {
     os_unmap(space->mapping, space->mapping_size);
 }
 
-static void space_adopt_huge_pages(const struct space *space, size_t from, size_t to) {
-    if (from <= HUGE_OBJECTS_FROM && to > HUGE_OBJECTS_FROM) {
-        os_advise_huge_pages(space->base + HUGE_OBJECTS_FROM, space->span - HUGE_OBJECTS_FROM,
-                             true);
+/* A huge page is usually far cheaper to fault in than its small pages. But the kernel may have to
+ * compact memory for one, and a virtual machine may have to get it back from its host. So each
+ * fault is timed, and after a dear one the heap grows severalfold on small pages. */
+static void space_choose_pages(struct space *space, size_t to) {
+    const size_t from = greatest(space->pages_chosen, HUGE_OBJECTS_FROM);
+    if (to <= from) {
+        return;
     }
+    const size_t end = round_up(to, OS_HUGE_PAGE);
+    os_advise_huge_pages(space->base + from, OS_HUGE_PAGE, true);
+    const uint64_t start = os_now();
+    os_populate(space->base + from, os_page_size());
+    space->huge_pages = os_now() - start < HUGE_FAULT_DEAR;
+    space->pages_chosen = space->huge_pages ? end : greatest(end, from * HUGE_BACKOFF);
+    if (space->huge_pages && end > from + OS_HUGE_PAGE) {
+        os_advise_huge_pages(space->base + from, end - from, true);
+    }
+}
+
+static void space_adopt_huge_tables(const struct space *space, size_t from, size_t to) {
     for (size_t i = 0; from <= HUGE_TABLES_FROM && i < COUNT_OF(space_tables); i++) {
         const struct space_table *const table = &space_tables[i];
-        if (to > HUGE_TABLES_FROM && table->use == TABLE_HOT) {
+        if (to > HUGE_TABLES_FROM && space->huge_pages && table->use == TABLE_HOT) {
             os_advise_huge_pages(table_start(space, table), table_size(table, space->span), true);
         }
     }
@@ -122,7 +144,8 @@ static bool space_extend(struct space *space, size_t count) {
     if (from == to) {
         return false;
     }
-    space_adopt_huge_pages(space, from, to);
+    space_choose_pages(space, to);
+    space_adopt_huge_tables(space, from, to);
     free_units_assign(&space->free, from / UNIT, (to - from) / UNIT, true);
     POKE(&space->extent, to);
     return true;
@@ -147,6 +170,15 @@ static void space_use_units(struct space *space, size_t first, size_t count, boo
     POKE(&space->gauges.heap_bytes, space->gauges.heap_bytes + count * UNIT);
 }
 
+/* Not for a large object, most of which may never be touched. */
+static void space_populate(struct space *space, size_t from, size_t to) {
+    if (to > greatest(space->populated, POPULATE_FROM) && to - from <= POPULATE_STEP / 2) {
+        from = round_down(greatest(from, space->populated), os_page_size());
+        space->populated = round_up(to, POPULATE_STEP);
+        os_populate(space->base + from, space->populated - from);
+    }
+}
+
 size_t space_take_units(struct space *space, size_t count, size_t align, bool *zeroed) {
     const size_t step = greatest(align / UNIT, 1);
     const size_t needed = count + step - 1;
@@ -159,6 +191,7 @@ size_t space_take_units(struct space *space, size_t count, size_t align, bool *z
     }
     first = round_up(first, step);
     space_use_units(space, first, count, zeroed);
+    space_populate(space, first * UNIT, (first + count) * UNIT);
     return first;
 }
 

@@ -88,6 +88,9 @@ struct space {
     uint64_t *dirty; /* a bit for each free unit that may be resident and not zero */
     size_t dirty_units;
     size_t release_cursor;
+    size_t pages_chosen; /* up to this offset, it is settled whether pages are huge */
+    size_t populated;    /* and up to this one, small pages have been faulted in ahead of use */
+    bool huge_pages;     /* the latest choice */
 
     struct bin *bins, **bin_table, *ephemerons;
     size_t bin_capacity;

@@ -2,7 +2,12 @@
 #include "os/mappings.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+#include "os/machine.h"
+#include "os/memory.h"
 
 struct maps_line {
     uintptr_t bounds[2];
@@ -45,4 +50,11 @@ struct os_range os_mapping_around(uintptr_t address) {
     const struct os_range mapping = maps_search(file, address);
     close(file);
     return mapping;
+}
+
+size_t os_process_resident(void) {
+    char text[64];
+    const char *const second =
+        os_read_text(text, sizeof text, "/proc/self/statm") ? strchr(text, ' ') : NULL;
+    return second ? strtoull(second, NULL, 10) * os_page_size() : 0;
 }
