@@ -124,9 +124,9 @@ static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_reque
     return GC_call_with_gc_active(gc_allocate_unblocked, &(struct gc_blocked_order){kind, request});
 }
 
-static NOINLINE void *gc_allocate_slowly(const struct gc_kind *kind, struct gc_request request,
-                                         size_t size) {
-    void *const object = gc_allocate_with_effort(kind, request);
+static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
+                                         const struct gc_kind *kind) {
+    void *const object = gc_allocate_with_effort(kind, gc_request_for(last_byte));
     if (object) {
         return object;
     }
@@ -136,21 +136,22 @@ static NOINLINE void *gc_allocate_slowly(const struct gc_kind *kind, struct gc_r
 }
 
 /* `size` is what the client asked for. */
-static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, struct gc_request request,
+static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, size_t last_byte,
                                           size_t size) {
     const struct gc_client *const self = gc_self;
-    const size_t id = PEEK(&kind->ids[request.size_class]);
+    const size_t id = PEEK(&kind->ids[gc_request_for(last_byte).size_class]);
     /* The engine's count is 0 when it wants the thread's attention. */
     if (WR_LIKELY(id < self->own.count && PEEK(&self->thread->run_count) != 0)) {
         struct gc_list *const list = &self->own.lists[id];
         critical_enter();
-        void *const object = WR_LIKELY(list->first) ? gc_list_pop(list) : NULL;
-        critical_leave();
-        if (WR_LIKELY(object)) {
+        if (WR_LIKELY(list->first)) {
+            void *const object = gc_list_pop(list);
+            critical_leave();
             return object;
         }
+        critical_leave();
     }
-    return gc_allocate_slowly(kind, request, size);
+    return gc_allocate_slowly(size, last_byte, kind);
 }
 
 void *gc_allocate(const struct gc_kind *kind, size_t size) {
@@ -158,9 +159,9 @@ void *gc_allocate(const struct gc_kind *kind, size_t size) {
         GC_init();
     }
     const size_t last_byte = kind->uncollectable ? excess(size, 1) : gc_last_byte(size);
-    const struct gc_request request = gc_request_for(last_byte);
-    void *const object = gc_allocate_as(kind, request, size);
+    void *const object = gc_allocate_as(kind, last_byte, size);
     if (kind->uncollectable && object) {
+        const struct gc_request request = gc_request_for(last_byte);
         gc_count_uncollectable(request.size_class ? request.size : round_up(request.size, UNIT));
     }
     return object;
@@ -170,7 +171,7 @@ void *gc_allocate(const struct gc_kind *kind, size_t size) {
 static ALWAYS_INLINE void *gc_allocate_plain(const struct gc_kind *kind, size_t size) {
     const size_t last_byte = size + PEEK(&libgc.last_byte);
     if (WR_LIKELY(last_byte < GC_FINE_MAX)) {
-        return gc_allocate_as(kind, gc_request_for(last_byte), size);
+        return gc_allocate_as(kind, last_byte, size);
     }
     return gc_allocate(kind, size);
 }
@@ -237,7 +238,7 @@ void *GC_memalign(size_t align, size_t size) {
         return GC_get_oom_fn()(size);
     }
     const size_t last_byte = gc_last_byte(size) | (power_of_two_above(align) - 1);
-    return gc_allocate_as(&gc_fixed_kinds[GC_NORMAL], gc_request_for(last_byte), size);
+    return gc_allocate_as(&gc_fixed_kinds[GC_NORMAL], last_byte, size);
 }
 
 int GC_posix_memalign(void **result, size_t align, size_t size) {

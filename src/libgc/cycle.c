@@ -13,7 +13,6 @@
 
 #include <errno.h>
 
-#include "collect/duty.h"
 #include "collect/marker.h"
 #include "libgc/clients.h"
 #include "libgc/disclaim.h"
@@ -129,6 +128,7 @@ static void gc_pause(wr_cause cause) {
 
 static void gc_run_cycle(wr_cause cause) {
     const uint64_t start = os_now();
+    const uint64_t spent = PEEK(&libgc.space->gauges.young_bytes);
     const GC_start_callback_proc on_start = GC_get_start_callback();
     gc_announce(GC_EVENT_START);
     if (on_start) {
@@ -144,7 +144,7 @@ static void gc_run_cycle(wr_cause cause) {
     gc_announce(GC_EVENT_RECLAIM_START);
     gc_finalizers_announce();
     gc_disclaim_run();
-    gc_pacing_plan();
+    gc_pacing_plan(spent, start);
     gc_figures_close_cycle(os_now() - start);
     gc_announce(GC_EVENT_RECLAIM_END);
     gc_announce(GC_EVENT_END);
@@ -170,9 +170,8 @@ static bool gc_collect_now(wr_cause cause, GC_stop_func should_stop, bool unmap)
     gc_enter();
     GC_alloc_lock();
     const bool collected = gc_collect(cause, should_stop);
-    if (collected && unmap) {
-        duty_sweep(libgc.space, NEVER);
-        chores_release_all(libgc.heap, 0);
+    if (collected) {
+        gc_pacing_release(unmap);
     }
     GC_alloc_unlock();
     gc_finalizers_notify();

@@ -1,6 +1,8 @@
-/* As in the stock collector, the budget is a share of what the last collection had to scan, set by
- * the free space divisor. It is worked out afresh at every checkpoint, because clients write the
- * settings directly. */
+/* The budget is how much may be allocated between collections. Time spent collecting falls as one
+ * over it while memory rises with it, so the best budget goes as the square root of two things:
+ * what the program could have allocated during a collection, and the memory that it needs anyway.
+ *
+ * It is worked out afresh at every checkpoint, because clients write the settings directly. */
 #include "libgc/pacing.h"
 
 #include "collect/duty.h"
@@ -8,13 +10,17 @@
 #include "libgc/figures.h"
 #include "libgc/finalize.h"
 #include "os/machine.h"
+#include "os/mappings.h"
 
 #define GC_CHECK_INTERVAL (64 * KIB)
 #define GC_BUDGET_MIN (2 * MIB)
 #define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
 
-/* Roots are measured in time, which includes any that the thread spent off the CPU. */
-#define GC_ROOT_COST_MAX (64 * MIB)
+/* Memory outside the heap counts up to this much. */
+#define GC_OUTSIDE_MAX (64 * MIB)
+
+/* Free memory is kept up to the budget, and this much. */
+#define GC_RELEASE_SLACK (16 * MIB)
 
 /* Programs count on starting up without a collection: Crystal's callbacks are not ready for one,
  * and Nix, which has expanded the heap, leaves objects unrooted. So stress waits for this many
@@ -40,7 +46,7 @@ void gc_pacing_start(uint64_t initial_size, uint64_t limit) {
     gc_pacing.limit = limit ? limit : gc_pacing.limit;
     gc_apply_limit();
     gc_pacing.expanded = least(initial_size, libgc.space->limit);
-    gc_pacing.tick_time = os_now();
+    gc_pacing.tick_time = gc_pacing.last_end = os_now();
 }
 
 void GC_set_max_heap_size(GC_word bytes) {
@@ -79,46 +85,85 @@ static uint64_t gc_bytes_spent(void) {
 }
 
 /* Finalizers often stand for something scarcer than memory. */
-static uint64_t gc_least_budget(void) {
+static bool gc_finalizers_are_dense(void) {
     enum { MANY_FINALIZERS = 500 };
     const uint64_t added = excess(gc_finalizers.count, gc_pacing.finalizers);
-    const bool dense =
-        added > MANY_FINALIZERS && gc_bytes_spent() / added < GC_get_allocd_bytes_per_finalizer();
-    return greatest(dense ? GC_BUDGET_FOR_FINALIZERS : GC_BUDGET_MIN, GC_get_min_bytes_allocd());
-}
-
-/* The size that the heap earns by what is alive in it. */
-static uint64_t gc_earned_goal(void) {
-    const struct pacer *const last = &libgc.heap->pacer;
-    const uint64_t scanned = least(last->work, last->live);
-    const uint64_t roots = least(last->root_ns * 8, GC_ROOT_COST_MAX);
-    const uint64_t cost = 3 * scanned + (last->live - scanned) + roots;
-    const uint64_t budget = cost / greatest(GC_get_free_space_divisor(), 1);
-    return last->live + greatest(budget, gc_least_budget());
+    return added > MANY_FINALIZERS &&
+           gc_bytes_spent() / added < GC_get_allocd_bytes_per_finalizer();
 }
 
 static uint64_t gc_budget(void) {
     const uint64_t live = libgc.heap->pacer.live;
-    const uint64_t earned = gc_earned_goal() - live;
-    uint64_t budget = greatest(earned, excess(gc_pacing.peak, live));
-    if (GC_dont_expand) {
-        budget = clamped(excess(GC_get_heap_size(), live), earned / 4, budget);
+    const uint64_t divisor = greatest(GC_get_free_space_divisor(), 1);
+    const uint64_t usual = greatest(gc_pacing.earned, GC_BUDGET_MIN);
+    uint64_t budget = greatest(usual, excess(gc_pacing.peak, live)) * GC_DEFAULT_DIVISOR / divisor;
+    if (gc_finalizers_are_dense()) {
+        budget = least(budget, greatest(live, GC_BUDGET_FOR_FINALIZERS));
     }
+    if (GC_dont_expand) {
+        budget = clamped(excess(GC_get_heap_size(), live), budget / 4, budget);
+    }
+    budget = greatest(budget, greatest(GC_get_min_bytes_allocd(), GC_CHECK_INTERVAL));
     return greatest(budget, excess(gc_pacing.expanded, live));
 }
 
-void gc_pacing_plan(void) {
+static uint64_t gc_square_root(uint64_t square) {
+    uint64_t root = UINT32_MAX;
+    while (root * root > square) {
+        root = (root + square / root) / 2;
+    }
+    return root;
+}
+
+/* A collection that was descheduled says little, so the cost rises only by steps. */
+static void gc_measure_cost(uint64_t spent, uint64_t start, uint64_t end) {
+    if (spent >= GC_CHECK_INTERVAL) {
+        const double ratio = (double)(end - start) / (double)(start - gc_pacing.last_end + 1);
+        const uint64_t cost = (uint64_t)((double)spent * (ratio < 2 ? ratio : 2));
+        const uint64_t known = gc_pacing.cost ? gc_pacing.cost : cost;
+        gc_pacing.cost = (known + least(cost, 3 * known)) / 2;
+    }
+    gc_pacing.last_end = end;
+}
+
+static void gc_measure_outside(void) {
+    enum { EVERY = 8 };
+    if (GC_gc_no % EVERY == 1) {
+        const uint64_t held = PEEK(&libgc.space->extent);
+        gc_pacing.outside = least(excess(os_process_resident(), held), GC_OUTSIDE_MAX);
+    }
+}
+
+void gc_pacing_plan(uint64_t spent, uint64_t start) {
+    enum { GENEROSITY_PERCENT = 150, PEAK_DECAY = 256 };
+    const uint64_t live = libgc.heap->pacer.live;
+    gc_measure_cost(spent, start, os_now());
+    gc_measure_outside();
+    const uint64_t needed = live + gc_pacing.outside;
+    const uint64_t best = gc_square_root(gc_pacing.cost / KIB * (needed / KIB)) * KIB;
+    gc_pacing.earned = clamped(best / 100 * GENEROSITY_PERCENT, live / 3,
+                               live + live / 2 + gc_pacing.outside / 2 + GC_BUDGET_MIN);
+
     /* Memory that the heap has needed lately costs nothing more to use. */
+    const uint64_t goal = live + gc_pacing.earned;
+    gc_pacing.peak = clamped(gc_pacing.peak - gc_pacing.peak / PEAK_DECAY, goal, 2 * goal);
     gc_pacing.finalizers = gc_finalizers.count;
     gc_pacing.adjustment = 0;
-    const uint64_t earned = gc_earned_goal();
-    gc_pacing.peak = clamped(gc_pacing.peak - gc_pacing.peak / 64, earned, 2 * earned);
     POKE(&gc_pacing.checkpoint, 0);
 
     /* The engine keeps free memory up to its goal. */
+    const uint64_t budget = gc_budget();
     lock_acquire(&libgc.space->lock);
-    libgc.heap->pacer.goal = libgc.heap->pacer.live + gc_budget();
+    libgc.heap->pacer.goal = live + budget;
     lock_release(&libgc.space->lock);
+}
+
+void gc_pacing_release(bool everything) {
+    const uint64_t keep = everything ? 0 : gc_budget() + GC_RELEASE_SLACK;
+    if (PEEK(&libgc.space->extent) > libgc.heap->pacer.live + keep) {
+        duty_sweep(libgc.space, NEVER);
+        chores_release_all(libgc.heap, keep);
+    }
 }
 
 /* With no interval given, collections thin out as they add up and as the heap grows, so that a
@@ -152,6 +197,15 @@ static bool gc_has_gone_quiet(void) {
            allocated > gc_pacing.allocated_at_idle + GC_IDLE_GROWTH;
 }
 
+/* A client with one thread has no helper to do this. */
+static void gc_release_a_little(void) {
+    lock_acquire(&libgc.space->lock);
+    if (libgc.heap->helpers.count == 0 && libgc.space->dirty_units * UNIT > GC_RELEASE_SLACK) {
+        chores_release_some(libgc.heap, os_now());
+    }
+    lock_release(&libgc.space->lock);
+}
+
 static void gc_collect_if_due(struct gc_client *self, size_t coming) {
     const uint64_t spent = gc_bytes_spent();
     if (gc_stress_is_due(self)) {
@@ -160,8 +214,10 @@ static void gc_collect_if_due(struct gc_client *self, size_t coming) {
         gc_collect(WR_CAUSE_ALLOCATION, GC_get_stop_func());
     } else if (gc_has_gone_quiet() && gc_collect(WR_CAUSE_IDLE, GC_get_stop_func())) {
         gc_pacing.allocated_at_idle = gc_pacing.tick_allocated;
-        duty_sweep(libgc.space, NEVER);
-        chores_release_all(libgc.heap, gc_budget());
+        gc_pacing.peak = 0;
+        gc_pacing_release(true);
+    } else {
+        gc_release_a_little();
     }
 }
 

@@ -11,8 +11,12 @@ struct gc_pacing {
     /* Guarded by the allocation lock. */
     uint64_t expanded; /* no collection is due until the heap has this size */
     uint64_t limit, option_limit;
-    uint64_t peak;     /* the largest goal lately */
-    size_t finalizers; /* registered, as the last collection ended */
+    uint64_t cost;     /* what the program would allocate in the time that a collection takes */
+    uint64_t outside;  /* the process's memory, apart from the heap */
+    uint64_t earned;   /* the budget that those call for */
+    uint64_t peak;     /* the largest size lately earned */
+    uint64_t last_end; /* of a collection */
+    size_t finalizers; /* registered by then */
     uint64_t reported_size;
     uint64_t tick_time, tick_allocated, allocated_at_idle;
 
@@ -24,8 +28,12 @@ INTERNAL struct gc_pacing gc_pacing;
 /* Either size may be 0. */
 INTERNAL void gc_pacing_start(uint64_t initial_size, uint64_t limit);
 
-/* After a collection, under the allocation lock. */
-INTERNAL void gc_pacing_plan(void);
+/* After a collection that began at `start`, when `spent` bytes had been allocated since the last.
+ * These two need the allocation lock. */
+INTERNAL void gc_pacing_plan(uint64_t spent, uint64_t start);
+
+/* Returns to the system the free memory that the budget does not call for, or all of it. */
+INTERNAL void gc_pacing_release(bool everything);
 
 static ALWAYS_INLINE bool gc_pacing_is_due(size_t coming) {
     return coming >= excess(PEEK(&gc_pacing.checkpoint), PEEK(&libgc.space->gauges.young_bytes));
