@@ -126,11 +126,13 @@ static void gc_measure_cost(uint64_t spent, uint64_t start, uint64_t end) {
     gc_pacing.last_end = end;
 }
 
+/* Static data that was never written takes no memory, but has to be scanned like any other. */
 static void gc_measure_outside(void) {
-    enum { EVERY = 8 };
+    enum { EVERY = 8, ROOT_BYTES_PER_NS = 8 };
     if (GC_gc_no % EVERY == 1) {
-        const uint64_t held = PEEK(&libgc.space->extent);
-        gc_pacing.outside = least(excess(os_process_resident(), held), GC_OUTSIDE_MAX);
+        const uint64_t resident = excess(os_process_resident(), PEEK(&libgc.space->extent));
+        const uint64_t roots = libgc.heap->pacer.root_ns * ROOT_BYTES_PER_NS;
+        gc_pacing.outside = least(greatest(resident, roots), GC_OUTSIDE_MAX);
     }
 }
 
