@@ -28,7 +28,7 @@ foreach(source IN LISTS tests)
 endforeach()
 
 # What CI runs under each sanitizer, beside the model test. ThreadSanitizer puts signals off and does
-# not support fork with threads, which rules out mutator.threads and mutator.fork.
+# not support fork with threads, which rules out mutator.undeclared_waits and mutator.fork.
 set_property(TEST api.exhaustion collect.finalization collect.incremental inspect.inspection
   mutator.automatic_roots mutator.precise_roots report.options APPEND PROPERTY LABELS sanitize)
 

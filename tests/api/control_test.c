@@ -175,6 +175,17 @@ static void heaps_are_independent(fixture *f) {
     assert_ptr_equal(wr_current_thread(NULL), f->t);
 }
 
+static void heaps_may_be_freed_in_any_order(void **state) {
+    (void)state;
+    fixture *const first = fixture_new(NULL, NULL);
+    fixture *const second = fixture_new(NULL, NULL);
+    list_build(second->t, &second->roots[0], &cell_type, 100);
+    fixture_free(first);
+    wr_collect(wr_current_thread(NULL));
+    assert_list(second->roots[0], 100);
+    fixture_free(second);
+}
+
 static void a_tiny_heap_starts_no_threads(void **state) {
     (void)state;
     const size_t threads = process_status("Threads:");
@@ -213,6 +224,7 @@ int main(void) {
         cmocka_unit_test(teardown_runs_the_remaining_destructors_in_any_phase),
         cmocka_unit_test(teardown_returns_memory_and_threads),
         test_with(heaps_are_independent, "roots=precise"),
+        cmocka_unit_test(heaps_may_be_freed_in_any_order),
         cmocka_unit_test(a_tiny_heap_starts_no_threads),
         cmocka_unit_test(code_compiled_for_another_abi_is_refused),
     };

@@ -25,6 +25,15 @@ static void a_full_heap_is_intact_and_works_again_once_references_are_dropped(fi
     }
 }
 
+static void the_reservation_is_a_limit_too(fixture *f) {
+    const size_t count = fill_heap(f, &movable_cell_type);
+    assert_in_range(count * sizeof(cell), 7 * MB, 8 * MB);
+    wr_compact(f->t); /* with nowhere to copy to */
+    assert_list(f->roots[0], count);
+    f->roots[0] = NULL;
+    assert_non_null(wr_alloc_bytes(f->t, 7 * MB));
+}
+
 static void garbage_never_exhausts_a_heap(fixture *f) {
     list_build(f->t, &f->roots[0], &cell_type, MB / sizeof(cell));
     churn(f->t, 16 * MB);
@@ -116,6 +125,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         test_in_every_mode(a_full_heap_is_intact_and_works_again_once_references_are_dropped,
                            small),
+        test_in_every_mode(the_reservation_is_a_limit_too, "roots=precise,reserve=8M"),
         test_in_every_mode(garbage_never_exhausts_a_heap, small),
         test_in_every_mode(the_handler_is_told_first_and_may_make_room, small),
         test_with(the_handler_may_raise_the_limit, small),

@@ -73,6 +73,24 @@ static void exhaustion_cuts_a_cycle_short_and_says_so(fixture *f) {
     assert_int_equal(last_cycle_of(f->heap, WR_CYCLE_MAJOR).fallback, WR_FALLBACK_EXHAUSTED);
 }
 
+static void a_cycle_that_the_program_outruns_is_finished_with_the_world_stopped(fixture *f) {
+    begin_marking(f);
+    for (size_t i = 0; i < 4 && wr_current_phase(f->heap) == WR_PHASE_MARKING; i++) {
+        f->roots[i] = wr_alloc_bytes_uninit(f->t, 128 * MB);
+    }
+    assert_int_equal(last_cycle_of(f->heap, WR_CYCLE_MAJOR).fallback, WR_FALLBACK_OUTRUN);
+    assert_list(f->roots[FIXTURE_ROOTS - 1], 100000);
+}
+
+static void stores_alone_drive_marking_to_its_end(fixture *f) {
+    cell *const last = begin_marking(f);
+    for (size_t i = 0; i < 100000000 && wr_current_phase(f->heap) == WR_PHASE_MARKING; i++) {
+        WR_SET(f->t, last->item, last);
+        wr_safepoint(f->t);
+    }
+    assert_int_not_equal(wr_current_phase(f->heap), WR_PHASE_MARKING);
+}
+
 static void minor_collections_run_during_marking(fixture *f) {
     cell *const last = begin_marking(f);
     cell *const first = f->roots[FIXTURE_ROOTS - 1];
@@ -144,6 +162,8 @@ int main(void) {
         test_with(yield_does_waiting_work_and_starts_none, sliced),
         test_with(a_full_collection_cuts_a_cycle_short_and_says_so, sliced),
         test_with(exhaustion_cuts_a_cycle_short_and_says_so, "roots=precise,workers=0,limit=8M"),
+        test_with(a_cycle_that_the_program_outruns_is_finished_with_the_world_stopped, sliced),
+        test_with(stores_alone_drive_marking_to_its_end, sliced),
         test_with(minor_collections_run_during_marking, sliced),
         test_with(read_fills_a_collected_buffer_during_marking, sliced),
         test_with(eager_sweeping_frees_units_before_the_cycle_ends, sliced),

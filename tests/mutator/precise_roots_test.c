@@ -33,6 +33,31 @@ static void a_frame_can_hold_an_object_on_the_stack(fixture *f) {
     wr_frame_pop(f->t, &frame);
 }
 
+static void trace_next(void *object, wr_visitor *visitor) {
+    wr_visit(visitor, &((cell *)object)->next);
+}
+
+WR_CALLBACK_TYPE(self_describing_type, 0, trace_next, NULL, cell);
+
+static void a_frame_can_hold_values_that_describe_themselves(fixture *f) {
+    cell values[2] = {{.item = cell_new(f->t, &cell_type, 0)}};
+    wr_frame frame;
+    wr_frame_push(f->t, &frame, values, 2, &self_describing_type);
+    values[1].next = cell_new(f->t, &movable_cell_type, 7);
+    assert_live_cells(f, 1);
+    assert_cell(f->t, values[1].next, 7);
+    wr_frame_pop(f->t, &frame);
+}
+
+static void a_conservative_range_pins_what_it_may_point_at(fixture *f) {
+    cell *const pinned = cell_new(f->t, &movable_cell_type, 7);
+    void *words[3] = {f, NULL, &pinned->key};
+    assert_int_equal(wr_root_add_range(f->heap, words, 3, &wr_conservative_type), WR_OK);
+    assert_live_cells(f, 1);
+    assert_ptr_equal(words[2], &pinned->key);
+    assert_cell(f->t, pinned, 7);
+}
+
 static void unwinding_drops_the_frames_that_a_jump_skipped(fixture *f) {
     cell *slots[3] = {NULL};
     wr_frame frames[3];
@@ -220,6 +245,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         test_in_every_mode(a_frame_roots_its_slots_and_follows_moves, precise),
         test_in_every_mode(a_frame_can_hold_an_object_on_the_stack, precise),
+        test_in_every_mode(a_frame_can_hold_values_that_describe_themselves, precise),
+        test_in_every_mode(a_conservative_range_pins_what_it_may_point_at, precise),
+        test_with(a_conservative_range_pins_what_it_may_point_at, NULL),
         test_with(unwinding_drops_the_frames_that_a_jump_skipped, precise),
         test_misuse(an_outer_frame_is_popped_first, precise, "wr_frame_pop", "unbalanced frames"),
         test_misuse(a_thread_detaches_with_a_frame_pushed, precise, "wr_detach", "frame"),

@@ -1,6 +1,5 @@
 /* Threads as people write them. */
 #include <link.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,7 +14,6 @@ typedef struct collector {
     wr_heap *heap;
     pthread_t thread;
     pthread_mutex_t mutex; /* held while it collects */
-    int pipe[2];           /* written to afterwards */
     atomic_bool started, finished;
     const cell *volatile kept; /* on the waiting thread's stack */
 } collector;
@@ -32,14 +30,12 @@ static void *collect_and_tell(void *data) {
     wr_detach(t);
     c->finished = true;
     pthread_mutex_unlock(&c->mutex);
-    assert_int_equal(write(c->pipe[1], "!", 1), 1);
     return NULL;
 }
 
 static void collector_start(fixture *f, collector *c) {
     *c = (collector){.heap = f->heap, .mutex = PTHREAD_MUTEX_INITIALIZER};
     c->kept = f->roots[0] ? f->roots[0] : cell_new(f->t, &cell_type, 7);
-    assert_int_equal(pipe(c->pipe), 0);
     c->thread = thread_start(collect_and_tell, c);
     while (!c->started) {
     }
@@ -49,29 +45,11 @@ static void collector_join(fixture *f, collector *c) {
     assert_int_equal(pthread_join(c->thread, NULL), 0);
     assert_int_equal(wr_collections(f->heap), 3);
     assert_cell(f->t, c->kept, 7);
-    close(c->pipe[0]);
-    close(c->pipe[1]);
 }
 
 static void an_undeclared_join_does_not_hang_the_heap(fixture *f) {
     collector c;
     collector_start(f, &c);
-    collector_join(f, &c);
-}
-
-static void an_undeclared_read_does_not_hang_the_heap(fixture *f) {
-    collector c;
-    char byte = 0;
-    collector_start(f, &c);
-    assert_int_equal(read(c.pipe[0], &byte, 1), 1);
-    assert_int_equal(byte, '!');
-    collector_join(f, &c);
-}
-
-static void an_undeclared_poll_is_not_interrupted(fixture *f) {
-    collector c;
-    collector_start(f, &c);
-    assert_int_equal(poll(&(struct pollfd){c.pipe[0], POLLIN, 0}, 1, 100000), 1);
     collector_join(f, &c);
 }
 
@@ -92,13 +70,6 @@ static void *sleep_until_collected(void *data) {
         assert_true(test_now_ns() - start >= 50000000);
     }
     return data;
-}
-
-static void an_undeclared_sleep_runs_its_full_length(fixture *f) {
-    collector c;
-    collector_start(f, &c);
-    sleep_until_collected(&c);
-    collector_join(f, &c);
 }
 
 static void a_sleep_in_a_blocking_call_runs_its_full_length(fixture *f) {
@@ -312,10 +283,7 @@ static void helpers_stop_on_request_and_the_program_does_their_work(fixture *f) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(an_undeclared_join_does_not_hang_the_heap, NULL),
-        test_with(an_undeclared_read_does_not_hang_the_heap, NULL),
-        test_with(an_undeclared_poll_is_not_interrupted, NULL),
         test_with(an_undeclared_wait_for_a_mutex_does_not_hang_the_heap, NULL),
-        test_with(an_undeclared_sleep_runs_its_full_length, NULL),
         test_with(a_sleep_in_a_blocking_call_runs_its_full_length, NULL),
         test_with(a_sleep_in_a_blocking_call_runs_its_full_length, "roots=precise"),
         test_with(a_loop_with_safepoints_lets_collections_run, "roots=precise"),

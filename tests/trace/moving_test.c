@@ -29,7 +29,8 @@ static void check_tagged_words(fixture *f, wr_word tag, wr_word other) {
     wr_collect_minor(f->t);
     wr_compact(f->t);
     assert_int_equal(words[0] & tag, tag);
-    assert_cell(f->t, (const void *)(words[0] & ~tag), 7);
+    assert_cell(f->t, wr_untag(f->t, words[0]), 7);
+    assert_null(wr_untag(f->t, words[1]));
     assert_int_equal(words[1], immediate);
     assert_int_equal(wr_bytes_used(f->heap), 16 + sizeof(cell));
 }

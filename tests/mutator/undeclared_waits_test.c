@@ -1,0 +1,224 @@
+/* A thread that waits without wr_blocking_call. Collections go ahead, and the wait behaves as if
+ * nothing had happened. */
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "support/fixture.h"
+
+enum { WAIT_MS = 40, NS_PER_MS = 1000000 };
+
+/* A thread that waits somehow, until the test has collected and set `collected`. */
+typedef struct waiter {
+    wr_heap *heap;
+    void (*wait)(struct waiter *);
+    pthread_t thread;
+    atomic_bool attached, collected;
+    int pipe[2];
+} waiter;
+
+static void *waiter_main(void *data) {
+    waiter *const w = data;
+    wr_thread *const t = wr_attach(w->heap);
+    const cell *const kept = cell_new(t, &movable_cell_type, 7);
+    w->attached = true;
+    while (!w->collected) {
+        w->wait(w);
+    }
+    assert_cell(t, kept, 7);
+    return NULL;
+}
+
+static void collect_beside(fixture *f, waiter *w, void (*wait)(waiter *)) {
+    *w = (waiter){.heap = f->heap, .wait = wait};
+    assert_int_equal(pipe(w->pipe), 0);
+    w->thread = thread_start(waiter_main, w);
+    while (!w->attached) {
+        test_sleep_us(100);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        wr_compact(f->t);
+    }
+    w->collected = true;
+}
+
+static void waiter_finish(fixture *f, waiter *w) {
+    thread_wait(f->t, w->thread);
+    close(w->pipe[0]);
+    close(w->pipe[1]);
+    assert_int_equal(stats_of(f->heap).threads, 1);
+    wr_collect(f->t);
+}
+
+/* Each of these waits for WAIT_MS, and returns true if it ended by running out of time. */
+
+static struct timespec deadline_on(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    const long ns = now.tv_nsec + (long)WAIT_MS * NS_PER_MS;
+    return (struct timespec){now.tv_sec + ns / 1000000000, ns % 1000000000};
+}
+
+static bool sleep_for_a_time(void) {
+    return nanosleep(&(struct timespec){0, (long)WAIT_MS * NS_PER_MS}, NULL) == 0;
+}
+
+static bool sleep_until_a_time(void) {
+    const struct timespec deadline = deadline_on(CLOCK_MONOTONIC);
+    return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == 0;
+}
+
+static bool wait_for_a_semaphore(void) {
+    sem_t semaphore;
+    sem_init(&semaphore, 0, 0);
+    const struct timespec deadline = deadline_on(CLOCK_REALTIME);
+    return sem_timedwait(&semaphore, &deadline) < 0 && errno == ETIMEDOUT;
+}
+
+static bool poll_nothing(void) {
+    return poll(NULL, 0, WAIT_MS) == 0;
+}
+
+static bool select_nothing(void) {
+    return select(0, NULL, NULL, NULL, &(struct timeval){0, (long)WAIT_MS * 1000}) == 0;
+}
+
+static bool wait_for_no_event(void) {
+    const int events = epoll_create1(0);
+    const int ready = epoll_wait(events, &(struct epoll_event){0}, 1, WAIT_MS);
+    close(events);
+    return ready == 0;
+}
+
+static bool wait_for_no_signal(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    return sigtimedwait(&none, NULL, &(struct timespec){0, (long)WAIT_MS * NS_PER_MS}) < 0 &&
+           errno == EAGAIN;
+}
+
+static bool (*timed_wait)(void);
+
+static void wait_and_check_the_time(waiter *w) {
+    (void)w;
+    const uint64_t start = test_now_ns();
+    assert_true(timed_wait());
+    assert_true(test_now_ns() - start >= (uint64_t)(WAIT_MS - 1) * NS_PER_MS);
+}
+
+static void a_timed_wait_runs_its_full_length(fixture *f) {
+    static bool (*const waits[])(void) = {
+        sleep_for_a_time, sleep_until_a_time, wait_for_a_semaphore, poll_nothing,
+        select_nothing,   wait_for_no_event,  wait_for_no_signal};
+    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++) {
+        waiter w;
+        timed_wait = waits[i];
+        collect_beside(f, &w, wait_and_check_the_time);
+        waiter_finish(f, &w);
+    }
+}
+
+static void yield(waiter *w) {
+    (void)w;
+    sched_yield();
+}
+
+static void a_thread_may_wait_by_polling(fixture *f) {
+    waiter w;
+    collect_beside(f, &w, yield);
+    waiter_finish(f, &w);
+}
+
+static char block[4 * KB];
+
+static void write_a_block(waiter *w) {
+    assert_int_equal(write(w->pipe[1], block, sizeof block), sizeof block);
+}
+
+static void a_thread_may_wait_to_write(fixture *f) {
+    waiter w;
+    char drained[16 * KB];
+    collect_beside(f, &w, write_a_block);
+    assert_true(read(w.pipe[0], drained, sizeof drained) > 0);
+    waiter_finish(f, &w);
+}
+
+static void read_a_byte(waiter *w) {
+    char byte = 0;
+    assert_int_equal(read(w->pipe[0], &byte, 1), 1);
+    assert_int_equal(byte, '!');
+}
+
+static void a_read_gets_its_data(fixture *f) {
+    waiter w;
+    collect_beside(f, &w, read_a_byte);
+    assert_int_equal(write(w.pipe[1], "!", 1), 1);
+    waiter_finish(f, &w);
+}
+
+static void a_waiting_thread_can_be_cancelled(fixture *f) {
+    waiter w;
+    collect_beside(f, &w, read_a_byte);
+    assert_int_equal(pthread_cancel(w.thread), 0);
+    waiter_finish(f, &w);
+}
+
+static void ignore_signal(int number) {
+    (void)number;
+}
+
+static void sleep_until_signalled(waiter *w) {
+    (void)w;
+    struct timespec left = {0};
+    assert_int_equal(nanosleep(&(struct timespec){1000, 0}, &left), -1);
+    assert_int_equal(errno, EINTR);
+    assert_in_range(left.tv_sec, 500, 1000);
+}
+
+static void signal_the_waiter(fixture *f, void (*wait)(waiter *), void (*handler)(int)) {
+    waiter w;
+    (void)signal(SIGUSR1, handler);
+    collect_beside(f, &w, wait);
+    assert_int_equal(pthread_kill(w.thread, SIGUSR1), 0);
+    waiter_finish(f, &w);
+}
+
+static void the_programs_own_signal_still_ends_a_sleep(fixture *f) {
+    signal_the_waiter(f, sleep_until_signalled, ignore_signal);
+}
+
+static sigjmp_buf escape;
+
+static void jump_out(int number) {
+    siglongjmp(escape, number);
+}
+
+static void read_until_jumped_out_of(waiter *w) {
+    if (sigsetjmp(escape, true) == 0) {
+        read_a_byte(w);
+    }
+}
+
+static void the_programs_handler_may_jump_out_of_a_wait(fixture *f) {
+    signal_the_waiter(f, read_until_jumped_out_of, jump_out);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        test_with(a_timed_wait_runs_its_full_length, NULL),
+        test_with(a_thread_may_wait_by_polling, NULL),
+        test_with(a_thread_may_wait_to_write, NULL),
+        test_with(a_read_gets_its_data, NULL),
+        test_with(a_waiting_thread_can_be_cancelled, NULL),
+        test_with(the_programs_own_signal_still_ends_a_sleep, NULL),
+        test_with(the_programs_handler_may_jump_out_of_a_wait, NULL),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
