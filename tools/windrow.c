@@ -27,8 +27,10 @@ static const struct flag {
     {"workers", VALUE_REQUIRED, "=N", "set how many threads help to mark"},
     {"trace", VALUE_FILE, "=FILE", "write a timeline for Perfetto"},
     {"profile", VALUE_FILE, "=FILE", "write an allocation profile for pprof"},
+    {"profile-interval", VALUE_REQUIRED, "=SIZE", "sample once in every SIZE bytes"},
     {"snapshot", VALUE_FILE, "=FILE", "write a heap snapshot for Chrome's DevTools"},
-    {"snapshot-signal", VALUE_REQUIRED, "=NAME", "take the snapshot on a signal, such as USR2"},
+    {"snapshot-signal", VALUE_REQUIRED, "=NAME",
+     "also write the reports on a signal, such as USR2"},
     {"census", VALUE_NONE, "", "print objects and bytes by type at exit"},
 };
 
@@ -65,11 +67,11 @@ static _Noreturn void print_help(void) {
     printf("Usage: windrow run [OPTION]... [--] COMMAND [ARGUMENT]...\n"
            "Runs a program that links the Boehm collector (libgc.so.1) on Windrow instead.\n\n");
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
-        printf("  --%s%-*s%s\n", flags[i].name, 22 - (int)strlen(flags[i].name), flags[i].usage,
+        printf("  --%s%-*s%s\n", flags[i].name, 23 - (int)strlen(flags[i].name), flags[i].usage,
                flags[i].help);
     }
-    printf("  --help                  print this help\n"
-           "  --version               print the version\n\n"
+    printf("  --help                   print this help\n"
+           "  --version                print the version\n\n"
            "The exit status is COMMAND's; or 125 if windrow failed, 126 if COMMAND could not be\n"
            "run, and 127 if it was not found.\n");
     finish_output();

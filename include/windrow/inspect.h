@@ -1,4 +1,4 @@
-/* Looking at objects. */
+/* Looking at objects, and at what keeps them alive. */
 #ifndef WINDROW_INSPECT_H
 #define WINDROW_INSPECT_H
 
@@ -35,6 +35,42 @@ typedef struct wr_reference {
 typedef void wr_reference_fn(const wr_reference *reference, void *data);
 WR_API wr_status wr_walk_references(wr_thread *t, const void *object, wr_reference_fn *function,
                                     void *data);
+
+typedef struct wr_census_row {
+    const wr_type *type;
+    uint64_t objects, bytes;
+} wr_census_row;
+
+/* Counts the reachable objects by type, with the world stopped. Stores at most `most` rows, those
+ * with the most bytes first, and returns how many there are; 0 if memory is short. Safepoint. */
+WR_API size_t wr_census(wr_thread *t, wr_census_row *rows, size_t most);
+
+/* Prints the first of those rows on stderr. Safepoint. */
+WR_API void wr_print_census(wr_thread *t);
+
+typedef struct wr_path_step {
+    uintptr_t address; /* where the object was; not a reference to it */
+    const wr_type *type;
+    char held_by[112]; /* a root, such as "static variable cache"; after that ".next" or "[3]" */
+} wr_path_step;
+
+/* Finds the shortest path of references from a root to the object that holds the address `object`,
+ * with the world stopped. The caller's own stack counts only if no other root leads there. Stores
+ * the first `most` steps, and returns the path's length. Returns 0 with WR_NOT_FOUND if the object
+ * is unreachable, WR_BAD_ARGUMENT if there is no object, or WR_NO_MEMORY. Safepoint. */
+WR_API size_t wr_why_alive(wr_thread *t, const void *object, wr_path_step *steps, size_t most);
+
+/* Prints that path, or why there is none, on stderr. Safepoint. */
+WR_API void wr_print_why_alive(wr_thread *t, const void *object);
+
+/* Writes the reachable objects as a .heapsnapshot file for Chrome's DevTools, with the world
+ * stopped. Fails with WR_IO_ERROR. Safepoint. */
+WR_API wr_status wr_write_snapshot(wr_thread *t, const char *path);
+
+/* Writes the allocation profile so far, for pprof. Objects count as in use if the latest major
+ * collection kept them. Fails with WR_BAD_ARGUMENT if the heap lacks the `profile` option, or with
+ * WR_IO_ERROR. Safepoint. */
+WR_API wr_status wr_write_profile(wr_thread *t, const char *path);
 
 WR_END_DECLS
 

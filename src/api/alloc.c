@@ -1,11 +1,13 @@
 /* The slow path of allocation: the next hole, or else pay, refill, collect and retry. */
 #include <string.h>
 
+#include "api/observe.h"
 #include "collect/duty.h"
 #include "collect/heap.h"
 #include "heap/poison.h"
 #include "heap/segment.h"
 #include "heap/type_ids.h"
+#include "inspect/profile.h"
 
 /* Zeroing more than this would keep a pause waiting, so the thread blocks to do it. */
 #define ZERO_BLOCKED_FROM (256 * KIB)
@@ -94,6 +96,9 @@ static bool alloc_ask_handler(struct mutator *m, size_t size) {
     if (handler && handler(&m->thread, size, data)) {
         return true;
     }
+    if (!handler) {
+        observe_exhaustion(heap, size);
+    }
     wr_fail(WR_NO_MEMORY,
             "wr_alloc: the heap is exhausted: no room for %zu bytes within its limit of %ju", size,
             (uintmax_t)limit);
@@ -129,14 +134,8 @@ static NOINLINE void *alloc_with_effort(struct mutator *m, struct order order) {
     return NULL;
 }
 
-void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
-    struct mutator *const m = mutator_of(t, "wr_alloc");
-    if (WR_UNLIKELY(PEEK(&t->run_count) == 0) && !m->world->explicit_safepoints) {
-        wr_safepoint_slow(t);
-    }
-    if (size == 0) {
-        return m->space->base; /* unit 0 holds nothing */
-    }
+static ALWAYS_INLINE void *alloc_next(struct mutator *m, const wr_type *type, size_t size_class,
+                                      size_t size) {
     /* A large object of a type that also has small ones comes with class 0 too. */
     const size_t id = size <= WR_SMALL_MAX ? PEEK(&type->ids[size_class]) : 0;
     void *const object = id < m->allocator->capacity
@@ -146,4 +145,31 @@ void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t
         return object;
     }
     return alloc_with_effort(m, (struct order){type, size_class, size, false});
+}
+
+static NOINLINE void *alloc_profiled(struct mutator *m, const wr_type *type, size_t size_class,
+                                     size_t size, const void *caller) {
+    struct profile *const profile = heap_of(m)->profile;
+    struct sample_order sample;
+    const bool chosen =
+        profile_chooses(profile, m->allocator, type, size_class, size, caller, &sample);
+    void *const object = alloc_next(m, type, size_class, size);
+    if (chosen && object) {
+        profile_record(profile, &sample, object);
+    }
+    return object;
+}
+
+void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
+    struct mutator *const m = mutator_of(t, "wr_alloc");
+    if (WR_UNLIKELY(PEEK(&t->run_count) == 0) && !m->world->explicit_safepoints) {
+        wr_safepoint_slow(t);
+    }
+    if (size == 0) {
+        return m->space->base; /* unit 0 holds nothing */
+    }
+    if (WR_UNLIKELY(heap_of(m)->profile)) {
+        return alloc_profiled(m, type, size_class, size, __builtin_return_address(0));
+    }
+    return alloc_next(m, type, size_class, size);
 }

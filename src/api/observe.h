@@ -11,4 +11,8 @@ INTERNAL void observe_start(wr_heap *heap);
 /* Writes the last reports, unless exit has done so. */
 INTERNAL void observe_finish(wr_heap *heap);
 
+/* For an allocation that has failed with no handler to tell. The first time, says what fills the
+ * heap. Call it with no lock held. */
+INTERNAL void observe_exhaustion(wr_heap *heap, size_t size);
+
 #endif

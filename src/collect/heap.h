@@ -43,6 +43,7 @@ struct face {
     void (*before_stop)(wr_heap *heap);
     void (*after_marking)(wr_heap *heap, struct marker *marker); /* may mark more */
     void (*after_resume)(wr_heap *heap);
+    void (*lock)(void), (*unlock)(void); /* around a pause that only reads the face's roots */
     bool collects_itself; /* the engine never decides to collect, not even when it has no room */
 };
 
@@ -52,6 +53,9 @@ struct wr_heap {
     struct trace traces[GENERATIONS];
     struct recorder recorder;
     struct face face;
+    struct observer *observer; /* NULL unless an option asks for a report */
+    struct profile *profile;   /* or NULL */
+    _Atomic bool exhaustion_reported;
 
     /* Guarded by the space's lock. Of the options, only what wr_configure accepts ever changes. */
     struct options options;

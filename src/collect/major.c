@@ -8,6 +8,7 @@
 #include "collect/heap.h"
 #include "collect/minor.h"
 #include "heap/sweep.h"
+#include "inspect/profile.h"
 #include "inspect/verify.h"
 #include "os/machine.h"
 
@@ -138,6 +139,7 @@ static void major_start_sweeping(struct pause *pause, const struct marker *marke
     major->record_done |= major->cycle == &major->record;
     major->cycle->bytes_copied += marker->evacuator.bytes_copied;
     finalizers_queue_dying(&heap->finalizers, MAJOR);
+    profile_after_trace(heap->profile, marker->trace);
     const bool tight = heap->pacer.goal > heap->space.limit / 4 * 3;
     sweep_begin(&heap->space, tight || pause->request.cause == WR_CAUSE_EXHAUSTION);
     if (marker->copying || heap->options.eager_sweep) {

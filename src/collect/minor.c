@@ -5,6 +5,7 @@
 #include "collect/heap.h"
 #include "heap/remembered.h"
 #include "heap/sweep.h"
+#include "inspect/profile.h"
 #include "inspect/verify.h"
 #include "os/machine.h"
 
@@ -70,6 +71,7 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
     uint64_t finalized_bytes = 0;
     if (finished) {
         finalized_bytes = weak_process_young(&marker);
+        profile_after_trace(heap->profile, trace);
     } else {
         trace_abandon(trace);
         weak_abandon_young(trace);
@@ -97,6 +99,7 @@ static void minor_promote(wr_heap *heap, uint64_t objects, uint64_t bytes) {
         m->remembered = 0;
     }
     roots_age(&heap->world);
+    profile_age(heap->profile);
 }
 
 void minor_adopt(wr_heap *heap) {

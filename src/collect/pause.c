@@ -3,6 +3,7 @@
 
 #include "collect/heap.h"
 #include "collect/minor.h"
+#include "heap/poison.h"
 #include "heap/segment.h"
 #include "mutator/barrier.h"
 #include "os/machine.h"
@@ -41,6 +42,7 @@ static bool pause_stop(wr_heap *heap, bool polite) {
     if (stopped) {
         helpers_note_demand(&heap->helpers, pause_count_busy(&heap->world));
         allocators_retire_all(&heap->space);
+        poison_excuse_objects(&heap->space);
     }
     return stopped;
 }

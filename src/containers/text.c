@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "containers/elements.h"
-#include "containers/utf8.h"
+#include "report/utf8.h"
 
 WR_TYPE_WITH(string_object_type, WR_UNINITIALIZED, NULL, wr_string);
 

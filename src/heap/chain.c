@@ -87,12 +87,16 @@ static void chain_add_holes(struct chain *chain, struct space *space, struct run
     run->limit = run->cursor;
 }
 
-void *chain_cut(struct space *space, struct run *run, size_t bytes) {
+void *chain_cut(struct space *space, const struct allocator *allocator, struct run *run,
+                size_t bytes) {
     void *first = NULL;
     struct chain chain = {&first, 0};
     if (run->segment != 0) {
         chain_add_hole(&chain, run, segment_bin(space, run->segment)->size, bytes);
-        if (chain.bytes < bytes && run->spare != 0) {
+        if (WR_UNLIKELY(allocator->sampler.interval != 0)) {
+            chain.last = chain_link(chain.last, run->origin, run->scattered, 0);
+            run->scattered = 0;
+        } else if (chain.bytes < bytes && run->spare != 0) {
             chain_add_holes(&chain, space, run, bytes);
         }
     }

@@ -6,7 +6,9 @@
 #include "heap/run.h"
 
 /* Takes about `bytes` of the slots that the run can give without a refill, and returns the first,
- * or NULL. Apart from the link they are as allocation would leave them. Needs no lock. */
-INTERNAL void *chain_cut(struct space *space, struct run *run, size_t bytes);
+ * or NULL. Apart from the link they are as allocation would leave them. Needs no lock. A thread
+ * that is sampled gets only those that its sampler has been past. */
+INTERNAL void *chain_cut(struct space *space, const struct allocator *allocator, struct run *run,
+                         size_t bytes);
 
 #endif

@@ -108,11 +108,16 @@ bool layout_compile(struct layout *layout, struct arena *arena, const wr_type *t
     return true;
 }
 
-const char *type_field_name(const wr_type *type, size_t offset) {
+const wr_field *type_field_at(const wr_type *type, size_t offset) {
     for (size_t i = 0; !type->trace && i < type->field_count; i++) {
         if (offset - type->fields[i].offset < type->fields[i].size) {
-            return type->fields[i].name;
+            return &type->fields[i];
         }
     }
     return NULL;
+}
+
+const char *type_field_name(const wr_type *type, size_t offset) {
+    const wr_field *const field = type_field_at(type, offset);
+    return field ? field->name : NULL;
 }

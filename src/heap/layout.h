@@ -37,7 +37,8 @@ static ALWAYS_INLINE struct window layout_window(const struct layout *layout, si
                            bits_window(layout->tagged, first) & inside};
 }
 
-/* The name of the field of `type` that holds byte `offset`, or NULL. */
+/* The field of `type` that holds byte `offset`, and its name; or NULL. */
+INTERNAL const wr_field *type_field_at(const wr_type *type, size_t offset);
 INTERNAL const char *type_field_name(const wr_type *type, size_t offset);
 
 #endif

@@ -71,9 +71,24 @@ static void run_place(const struct space *space, struct run *run, size_t from, s
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Makes a hole the run. */
-static void run_cut(struct space *space, const struct allocator *allocator, struct run *run,
-                    const struct bin *bin, struct os_range hole) {
+/* How many of `slots` the run may have: it ends before the next one that is sampled. The first is
+ * left for the slow path to judge. */
+static COLD size_t run_slots_before_sample(struct sampler *sampler, struct run *run, size_t size,
+                                           size_t slots) {
+    unsigned points = 0;
+    slots = 1 + sampler_clip(sampler, size, slots - 1, &points);
+    run->points = points;
+    return slots;
+}
+
+/* Makes a hole the run, or as much of it as the sampler allows. Returns the bytes. */
+static size_t run_cut(struct space *space, struct allocator *allocator, struct run *run,
+                      const struct bin *bin, struct os_range hole) {
+    if (WR_UNLIKELY(allocator->sampler.interval != 0)) {
+        hole.high = hole.low +
+                    bin->size * run_slots_before_sample(&allocator->sampler, run, bin->size,
+                                                        bin_slot_index(bin, hole.high - hole.low));
+    }
     const size_t size = hole.high - hole.low;
     poison_lift(space, hole.low, size);
     if (run_needs_zeroing(space, allocator, run, bin)) {
@@ -87,6 +102,7 @@ static void run_cut(struct space *space, const struct allocator *allocator, stru
         run_mark_starts(space->white, bin, hole.low, hole.high);
     }
     run_mark_starts(space->occupied, bin, hole.low, hole.high);
+    return size;
 }
 
 /* The granules of the slots that start at `starts`, in that word of a bitmap and in the next. */
@@ -101,18 +117,27 @@ static struct run_cover run_cover(const struct bin *bin, uint64_t starts) {
 }
 
 /* Makes the run all the free slots in one word of the bitmap, from the one at `from` on. */
-static void run_scatter(struct space *space, const struct allocator *allocator, struct run *run,
+static void run_scatter(struct space *space, struct allocator *allocator, struct run *run,
                         const struct bin *bin, size_t from) {
     const size_t word = from / BITMAP_WORD_SPAN;
     const size_t origin = word * BITMAP_WORD_SPAN;
     const size_t last =
         (run->segment + unit_length(space_unit(space, run->segment))) * UNIT - bin->size;
-    const uint64_t slots = run_free_slots(space, bin, from) &
-                           low_bits(least((last - origin) / GRANULE + 1, WORD_BITS));
+    uint64_t slots = run_free_slots(space, bin, from) &
+                     low_bits(least((last - origin) / GRANULE + 1, WORD_BITS));
+    size_t next = run_next_word(bin, from);
+    if (WR_UNLIKELY(allocator->sampler.interval != 0)) {
+        const size_t all = count_bits(slots);
+        for (size_t kept = run_slots_before_sample(&allocator->sampler, run, bin->size, all);
+             kept < all; kept++) {
+            next = origin + highest_bit(slots) * GRANULE;
+            slots &= ~bit_mask(highest_bit(slots));
+        }
+    }
     const struct run_cover cover = run_cover(bin, slots);
     run->spare -= (uint32_t)(count_bits(slots) * bin->size);
     run->origin = space->base + origin;
-    run_place(space, run, run_next_word(bin, from), run_next_word(bin, from));
+    run_place(space, run, next, next);
     run->scattered = slots;
     atomic_signal_fence(memory_order_seq_cst);
 
@@ -135,7 +160,7 @@ static void run_scatter(struct space *space, const struct allocator *allocator, 
     run_occupy(&space->occupied[word], slots);
 }
 
-void run_advance(struct space *space, const struct allocator *allocator, struct run *run) {
+void run_advance(struct space *space, struct allocator *allocator, struct run *run) {
     const struct bin *const bin = segment_bin(space, run->segment);
     const struct os_range hole =
         run_find_hole(space, bin, space_offset(space, run->limit), run->spare);
@@ -241,8 +266,7 @@ bool run_refill(struct space *space, struct allocator *allocator, struct run *ru
     } else {
         slots = space->stressed ? 1 : clamped(bin_slot_index(bin, run->wanted), 1, slots);
         const struct os_range hole = run_find_hole(space, bin, from, slots * bin->size);
-        run_cut(space, allocator, run, bin, hole);
-        slots = bin_slot_index(bin, hole.high - hole.low);
+        slots = bin_slot_index(bin, run_cut(space, allocator, run, bin, hole));
         segment->cursor =
             (uint16_t)((space_offset(space, run->limit) - (size_t)run->segment * UNIT) / GRANULE);
     }

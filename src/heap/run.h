@@ -8,6 +8,7 @@
 #ifndef WINDROW_HEAP_RUN_H
 #define WINDROW_HEAP_RUN_H
 
+#include "heap/sampler.h"
 #include "heap/space.h"
 
 /* What wr_run is inside the library. */
@@ -15,10 +16,11 @@ struct __attribute__((may_alias)) run {
     char *cursor, *limit;
     uint64_t scattered;
     char *origin;
-    uint32_t segment;     /* the one that it was last cut from, or 0 if the run is not listed */
-    uint32_t spare;       /* bytes free beyond `limit` in that segment, if the run owns it */
-    uint32_t wanted;      /* bytes to ask for next */
-    uint32_t next_listed; /* the id of another run that has been cut since the last pause */
+    uint32_t segment; /* the one that it was last cut from, or 0 if the run is not listed */
+    uint32_t spare;   /* bytes free beyond `limit` in that segment, if the run owns it */
+    uint32_t wanted;  /* bytes to ask for next */
+    uint32_t next_listed : 24; /* the id of another run that has been cut since the last pause */
+    uint32_t points : 8;       /* the sampler's, in the first slot of the next cut */
 };
 
 _Static_assert(sizeof(struct run) == sizeof(wr_run), "inline code indexes runs");
@@ -31,14 +33,15 @@ struct allocator {
     bool in_use;
     bool copying;  /* for the collector's copies: they are black, and need no zeroing */
     bool overdraw; /* may pass the limit */
+    struct sampler sampler;
     struct allocator *next;
 };
 
 /* Moves an empty run to the next free slots in the segment that it owns. Needs no lock. */
-INTERNAL void run_advance(struct space *space, const struct allocator *allocator, struct run *run);
+INTERNAL void run_advance(struct space *space, struct allocator *allocator, struct run *run);
 
 /* The run's next slot, from the segment that it owns if need be. NULL if it needs a refill. */
-static ALWAYS_INLINE void *run_take(struct space *space, const struct allocator *allocator,
+static ALWAYS_INLINE void *run_take(struct space *space, struct allocator *allocator,
                                     struct run *run, size_t size) {
     if (run->cursor == run->limit && !run->scattered && run->spare != 0) {
         run_advance(space, allocator, run);

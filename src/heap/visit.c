@@ -1,6 +1,8 @@
 /* Finding references, in plain form. The tracer has its own inner loops for layouts. */
 #include "heap/visit.h"
 
+#include "heap/poison.h"
+
 void wr_visit(wr_visitor *visitor, void *pointer_address) {
     visit_exact(visitor, pointer_address, false);
 }
@@ -55,6 +57,7 @@ void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
     const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE);
     const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
     const bool vectors = os_has_vectors();
+    poison_excuse(visitor->space, range);
     while (visitor->pin && word < end) {
         word = vectors ? visit_skip_plain(visitor->space, word, end) : word;
         const any_word *const stop =
@@ -100,6 +103,7 @@ void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word
 }
 
 void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
+    poison_excuse(visitor->space, range);
     const uintptr_t base = (uintptr_t)visitor->space->base;
     const size_t extent = PEEK(&visitor->space->extent);
     const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "api/observe.h"
 #include "heap/chain.h"
 #include "heap/poison.h"
 #include "heap/segment.h"
@@ -14,6 +15,7 @@
 #include "libgc/objects.h"
 #include "libgc/output.h"
 #include "libgc/pacing.h"
+#include "libgc/settings.h"
 
 enum {
     GC_FINE_MAX = 256, /* up to here size classes are a granule apart */
@@ -49,7 +51,7 @@ static ALWAYS_INLINE size_t gc_last_byte(size_t size) {
 /* In a critical section: more slots like one that the thread has just been given. */
 static void *gc_chain_more(const struct gc_client *self, size_t id, size_t bytes) {
     const struct mutator *const m = (const struct mutator *)self->thread;
-    return chain_cut(m->space, &m->allocator->runs[id], bytes);
+    return chain_cut(m->space, m->allocator, &m->allocator->runs[id], bytes);
 }
 
 /* One try, which does not collect. */
@@ -131,6 +133,9 @@ static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
         return object;
     }
     gc_warn("GC Warning: out of memory: no room for %lu bytes\n", size);
+    if (GC_get_oom_fn() == gc_give_up && critical_depth == 0) {
+        observe_exhaustion(libgc.heap, size);
+    }
     errno = ENOMEM;
     return GC_get_oom_fn()(size);
 }

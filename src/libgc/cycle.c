@@ -13,6 +13,7 @@
 
 #include <errno.h>
 
+#include "collect/duty.h"
 #include "collect/marker.h"
 #include "libgc/clients.h"
 #include "libgc/disclaim.h"
@@ -102,7 +103,10 @@ static bool gc_scans_no_module(const struct os_module *module) {
 
 void gc_cycle_start(void) {
     wr_heap *const heap = libgc.heap;
-    heap->face = (struct face){.after_marking = gc_after_marking, .collects_itself = true};
+    heap->face = (struct face){.after_marking = gc_after_marking,
+                               .lock = GC_alloc_lock,
+                               .unlock = GC_alloc_unlock,
+                               .collects_itself = true};
     heap->world.more_roots = gc_on_roots;
     heap->world.scans_module = gc_scans_no_module;
     heap->world.stop_anywhere = true;
@@ -170,6 +174,9 @@ static bool gc_collect_now(wr_cause cause, GC_stop_func should_stop, bool unmap)
     gc_enter();
     GC_alloc_lock();
     const bool collected = gc_collect(cause, should_stop);
+    if (collected && libgc.space->poisoning) {
+        duty_sweep(libgc.space, NEVER); /* so that the dead are poisoned now */
+    }
     if (collected) {
         gc_pacing_release(unmap);
     }

@@ -5,6 +5,7 @@
 
 #include "heap/poison.h"
 #include "heap/segment.h"
+#include "inspect/profile.h"
 #include "libgc/clients.h"
 #include "libgc/kinds.h"
 #include "libgc/objects.h"
@@ -171,6 +172,7 @@ static NOINLINE void gc_free_large(const struct slot *slot) {
     const size_t size = slot_size(libgc.space, slot);
     lock_acquire(&libgc.space->lock);
     gc_release_slot(slot->start, size);
+    profile_forget(libgc.heap->profile, libgc.space->base + slot->start);
     segment_file(libgc.space, slot->segment, 0);
     gc_shared.settled += size;
     gc_shared.released += size;

@@ -6,7 +6,7 @@
 
 enum { GC_VERSION = 8 << 16 | 2 << 8 | 2, GC_ARRAYS_SIZE = 0x2C9F0 };
 
-static void *gc_give_up(size_t size) {
+void *gc_give_up(size_t size) {
     (void)size;
     return NULL;
 }

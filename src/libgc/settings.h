@@ -31,4 +31,7 @@ struct gc_settings {
 
 INTERNAL struct gc_settings gc_settings;
 
+/* What GC_oom_fn is until the client sets it. */
+INTERNAL void *gc_give_up(size_t size);
+
 #endif

@@ -14,6 +14,7 @@
 
 #include <string.h>
 
+#include "heap/poison.h"
 #include "heap/remembered.h"
 #include "windrow/barrier.h"
 
@@ -179,6 +180,8 @@ static bool barrier_before_range(struct mutator *m, const void *target, size_t s
     if (!slot.bin->layout->traced) {
         return false;
     }
+    poison_excuse(m->space, (struct os_range){round_down((uintptr_t)target, WORD_SIZE),
+                                              round_up((uintptr_t)target + size, WORD_SIZE)});
     for (size_t at = round_down(from, WORD_SIZE); world_is_marking(m->world) && at < from + size;
          at += WORD_SIZE) {
         barrier_log_overwritten(m, at);
@@ -190,6 +193,7 @@ void wr_copy(wr_thread *t, void *target, const void *source, size_t size) {
     struct mutator *const m = mutator_of(t, __func__);
     if (barrier_before_range(m, target, size, __func__)) {
         const size_t from = space_offset(m->space, target);
+        poison_excuse(m->space, (struct os_range){(uintptr_t)source, (uintptr_t)source + size});
         for (size_t at = round_up(from, WORD_SIZE) - from; at + WORD_SIZE <= size;
              at += WORD_SIZE) {
             barrier_log_place(m, from + at, wr_word_at((const char *)source + at));

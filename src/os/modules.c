@@ -9,6 +9,7 @@
 #include <link.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <unistd.h>
 
 struct os_module {
     const struct dl_phdr_info *info;
@@ -70,6 +71,34 @@ void os_module_data(const struct os_module *module, os_range_fn *function, void 
             function(argument, range);
         }
     }
+}
+
+struct segment_walk {
+    os_segment_fn *function;
+    void *argument;
+    const char *program; /* its path, until it has been passed */
+};
+
+static void module_walk_segments(void *data, const struct os_module *module) {
+    struct segment_walk *const walk = data;
+    for (size_t i = 0; i < module->info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *const header = &module->info->dlpi_phdr[i];
+        if (header->p_type == PT_LOAD) {
+            walk->function(walk->argument,
+                           &(struct os_segment){module_range(module, header),
+                                                module->info->dlpi_addr, header->p_offset,
+                                                header->p_flags & PF_X},
+                           walk->program ? walk->program : os_module_name(module));
+        }
+    }
+    walk->program = NULL;
+}
+
+void os_each_segment(os_segment_fn *function, void *argument) {
+    char program[1024] = "";
+    const bool known = readlink("/proc/self/exe", program, sizeof program - 1) > 0;
+    os_each_module(module_walk_segments,
+                   &(struct segment_walk){function, argument, known ? program : NULL});
 }
 
 bool os_module_has_tls(const struct os_module *module) {

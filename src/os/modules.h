@@ -32,6 +32,18 @@ INTERNAL const char *os_module_name(const struct os_module *module);
 /* Reports the module's writable static data. */
 INTERNAL void os_module_data(const struct os_module *module, os_range_fn *function, void *argument);
 
+/* A part of a module that is mapped from its file. */
+struct os_segment {
+    struct os_range range;
+    uintptr_t bias; /* an address in memory, less the same address in the file's own terms */
+    size_t file_offset;
+    bool executable;
+};
+
+/* Calls `function` for each segment of each module, the program's first. */
+typedef void os_segment_fn(void *argument, const struct os_segment *segment, const char *path);
+INTERNAL void os_each_segment(os_segment_fn *function, void *argument);
+
 INTERNAL bool os_module_has_tls(const struct os_module *module);
 
 /* The module's thread-local variables in one thread; empty if they lie in `tls->fixed`, or the

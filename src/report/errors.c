@@ -7,10 +7,11 @@
 #include <string.h>
 
 #include "os/machine.h"
+#include "report/utf8.h"
 
 static THREAD_LOCAL struct {
     wr_status status;
-    char message[252];
+    char message[316];
 } last_failure;
 
 const char *wr_version(void) {
@@ -60,13 +61,10 @@ wr_status wr_fail(wr_status status, const char *format, ...) {
 __attribute__((format(printf, 1, 0))) static void report_formatted(const char *format,
                                                                    va_list arguments) {
     char line[640] = "windrow: ";
-    size_t length = strlen(line);
-    (void)vsnprintf(line + length, sizeof line - length, format, arguments);
-    for (; line[length] != '\0'; length++) {
-        if ((unsigned char)line[length] < ' ' || line[length] == '\x7F') {
-            line[length] = '?';
-        }
-    }
+    const size_t prefix = strlen(line);
+    (void)vsnprintf(line + prefix, sizeof line - prefix, format, arguments);
+    utf8_make_printable(line);
+    const size_t length = strlen(line);
     line[length] = '\n';
     os_write_error(line, length + 1);
 }

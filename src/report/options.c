@@ -1,6 +1,7 @@
 /* The table of options, and the rules for what the environment may change. */
 #include "report/options.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -72,6 +73,16 @@ static bool option_path(const struct option_row *row, struct text value, void *f
     return true;
 }
 
+static bool option_signal(const struct option_row *row, struct text value, void *field) {
+    static const int numbers[] = {SIGUSR1, SIGUSR2, SIGHUP, SIGQUIT, SIGWINCH};
+    if (value.length > 3 && text_is((struct text){value.start, 3}, "sig")) {
+        value = (struct text){value.start + 3, value.length - 3};
+    }
+    const int index = option_find_choice(value, row->accepted);
+    *(int *)field = index >= 0 ? numbers[index] : 0;
+    return index >= 0;
+}
+
 static bool option_stress(const struct option_row *row, struct text value, void *field) {
     (void)row;
     struct stress *const stress = field;
@@ -117,6 +128,13 @@ static const struct option_row option_table[] = {
     {OPTION("stress", stress, option_stress, "on|off, N, or minor|major|full with an optional :N")},
     {OPTION("log", log, option_switch, "on|off")},
     {OPTION("trace", trace, option_path, "a file name of under 1024 bytes")},
+    {OPTION("profile", profile, option_path, "a file name of under 1024 bytes")},
+    {OPTION("profile-interval", profile_interval, option_quantity,
+            "a size from 16 to 1G, such as 64K"),
+     false, QUANTITY_BYTES, 16, GIB},
+    {OPTION("snapshot", snapshot, option_path, "a file name of under 1024 bytes")},
+    {OPTION("snapshot-signal", snapshot_signal, option_signal, "usr1|usr2|hup|quit|winch")},
+    {OPTION("census", census, option_switch, "on|off")},
     {OPTION("virtual-clock", virtual_clock, option_switch, "on|off")},
 };
 
@@ -126,7 +144,7 @@ static int option_quoted_length(struct text text) {
 }
 
 static wr_status option_unknown(const char *source, struct text key, bool running) {
-    char keys[200] = "";
+    char keys[256] = "";
     size_t length = 0;
     for (size_t i = 0; i < COUNT_OF(option_table) && length < sizeof keys; i++) {
         if (!running || option_table[i].changeable) {
@@ -198,6 +216,7 @@ wr_status options_read(struct options *options, const char *text) {
         .limit = OPTION_UNSET,
         .reserve = OPTION_UNSET,
         .workers = OPTION_UNSET,
+        .profile_interval = OPTION_UNSET,
         .pause_ns = MILLISECOND,
         .slice_ns = 200 * MICROSECOND,
         .growth = 80,

@@ -25,10 +25,12 @@ struct options {
     unsigned eager_sweep;
     uint64_t limit, reserve, workers; /* or OPTION_UNSET */
     uint64_t pause_ns, slice_ns;
-    uint64_t growth; /* percent */
-    bool incremental, verify, log, virtual_clock;
+    uint64_t growth;           /* percent */
+    uint64_t profile_interval; /* or OPTION_UNSET */
+    int snapshot_signal;       /* or 0 */
+    bool incremental, verify, log, census, virtual_clock;
     struct stress stress;
-    char trace[OPTION_PATH_MAX];
+    char trace[OPTION_PATH_MAX], profile[OPTION_PATH_MAX], snapshot[OPTION_PATH_MAX];
 };
 
 /* The defaults, then `text`, which may be NULL, then as much of WINDROW_OPTIONS as is safe. */

@@ -1,5 +1,5 @@
 /* Encoding, decoding and checking UTF-8. */
-#include "containers/utf8.h"
+#include "report/utf8.h"
 
 #include <string.h>
 #include <windrow.h>
@@ -40,6 +40,17 @@ size_t utf8_decode(const char *bytes, size_t length, uint32_t *point) {
     }
     *point = value;
     return utf8_width(value) == width ? width : 0;
+}
+
+void utf8_make_printable(char *text) {
+    for (size_t left = strlen(text), width = 0; left > 0; text += width, left -= width) {
+        uint32_t point = (unsigned char)*text;
+        width = point < 0x80 ? 1 : utf8_decode(text, left, &point);
+        if (width == 0 || point < ' ' || (point >= 0x7F && point < 0xA0)) {
+            *text = '?';
+            width = 1;
+        }
+    }
 }
 
 /* How many bytes at the start are ASCII, counted in whole words. */

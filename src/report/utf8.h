@@ -1,6 +1,6 @@
 /* UTF-8 as RFC 3629 has it: shortest forms only, no surrogates, nothing above U+10FFFF. */
-#ifndef WINDROW_CONTAINERS_UTF8_H
-#define WINDROW_CONTAINERS_UTF8_H
+#ifndef WINDROW_REPORT_UTF8_H
+#define WINDROW_REPORT_UTF8_H
 
 #include "os/compiler.h"
 
@@ -17,5 +17,8 @@ INTERNAL size_t utf8_encode(uint32_t point, char *bytes);
 /* Reads the first of `length` > 0 bytes' characters. Returns its width, or 0 if it is ill-formed.
  */
 INTERNAL size_t utf8_decode(const char *bytes, size_t length, uint32_t *point);
+
+/* Replaces each byte of a control character, and each that is not UTF-8, with a question mark. */
+INTERNAL void utf8_make_printable(char *text);
 
 #endif

@@ -1,0 +1,81 @@
+/* The object graph as the inspectors see it: roots, references, and a search over them that leaves
+ * the collector's own bitmaps alone. Everything here runs in a pause. */
+#ifndef WINDROW_INSPECT_GRAPH_H
+#define WINDROW_INSPECT_GRAPH_H
+
+#include "mutator/world.h"
+
+struct graph_root {
+    const char *kind;
+    int thread;           /* or 0 */
+    const any_word *word; /* or NULL */
+    size_t start;         /* of its object */
+    bool past_end;        /* it points just past the object, and so probably means the next one */
+};
+
+enum reference_kind {
+    REFERENCE_STRONG,
+    REFERENCE_WEAK,
+    REFERENCE_VALUE /* an ephemeron's: strong if the key is alive */
+};
+
+struct reference {
+    enum reference_kind kind;
+    const any_word *word; /* NULL, or outside the object, if a callback chose so */
+    struct slot target;
+};
+
+struct graph {
+    struct world *world;
+    struct space *space;
+    bool short_of_memory; /* and so the search is incomplete */
+
+    /* Read once, because a blocked thread's stack goes on changing. */
+    struct graph_root *roots;
+    size_t root_count, root_capacity;
+
+    uint64_t *reached;
+    size_t words; /* in that bitmap */
+
+    /* Told once of each object that is reached. `scan` says whether it needs graph_scan. */
+    void (*found)(struct graph *graph, const struct slot *slot, bool scan);
+
+    /* The values of ephemerons whose keys had not been reached, in a hash table by key. */
+    struct graph_waiter *waiters;
+    size_t waiter_count, waiter_capacity;
+};
+
+/* Gathers the roots. Whether or not memory was short, graph_release must follow. */
+INTERNAL void graph_init(struct graph *graph, struct world *world);
+INTERNAL void graph_release(struct graph *graph);
+
+/* Zeroed memory for a search, or NULL with the graph marked short of it. It goes back to the arena.
+ */
+INTERNAL void *graph_alloc(struct graph *graph, size_t size);
+
+/* The slot of an object. */
+static inline struct slot graph_slot(const struct graph *graph, size_t start) {
+    struct slot slot = {0};
+    space_locate(graph->space, start, &slot);
+    return slot;
+}
+
+typedef void reference_fn(void *argument, const struct reference *reference);
+
+/* Reports each reference from `holder` to an object that has not been found dead. */
+INTERNAL void graph_references(const struct graph *graph, const struct slot *holder,
+                               reference_fn *function, void *argument);
+
+/* Whether a reference keeps its target alive, given what has been reached. */
+INTERNAL bool graph_retains(const struct graph *graph, const struct slot *holder,
+                            const struct reference *reference);
+
+/* The two steps of a search, whose order is up to `found`: reaching an object, and reaching all
+ * that it keeps alive. */
+INTERNAL void graph_reach(struct graph *graph, const struct slot *slot);
+INTERNAL void graph_scan(struct graph *graph, size_t start);
+
+/* graph_init and a whole search, in two bits for each granule whatever the graph's shape. */
+INTERNAL void graph_mark(struct graph *graph, struct world *world);
+
+#endif

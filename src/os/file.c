@@ -1,0 +1,139 @@
+/* Files on Linux. The calls that libc makes cancellation points go through syscall(). */
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Returns errno if a call `failed`, and puts back what errno was before. */
+static int file_outcome(bool failed, int saved) {
+    const int error = failed ? errno : 0;
+    errno = saved;
+    return error;
+}
+
+static bool file_claim(struct os_file *file) {
+    struct stat status;
+    if (fstat(file->descriptor, &status) != 0) {
+        return false;
+    }
+    *file =
+        (struct os_file){file->descriptor, status.st_dev, status.st_ino, S_ISREG(status.st_mode)};
+    if (!file->regular) {
+        return fcntl(file->descriptor, F_SETFL, 0) == 0;
+    }
+    /* Some file systems have no locks. */
+    return (flock(file->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+           ftruncate(file->descriptor, 0) == 0;
+}
+
+/* A pipe with no reader is refused, not waited for. A program that has closed a standard stream
+ * must not find this file in its place. */
+int os_file_create(struct os_file *file, const char *path) {
+    const int saved = errno;
+    const int opened = (int)syscall(SYS_openat, AT_FDCWD, path,
+                                    O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+    if (opened < 0) {
+        return file_outcome(true, saved);
+    }
+    file->descriptor =
+        opened > STDERR_FILENO ? opened : fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int error = file->descriptor >= 0 && file_claim(file) ? 0 : errno;
+    if (opened != file->descriptor) {
+        syscall(SYS_close, opened);
+    }
+    if (error != 0) {
+        syscall(SYS_close, file->descriptor);
+    }
+    errno = saved;
+    return error;
+}
+
+static bool file_is_ours(const struct os_file *file) {
+    struct stat status;
+    const bool ours = fstat(file->descriptor, &status) == 0 && status.st_dev == file->device &&
+                      status.st_ino == file->inode;
+    errno = EBADF;
+    return ours;
+}
+
+static bool file_write_all(const struct os_file *file, const char *bytes, size_t length) {
+    for (size_t done = 0; done < length;) {
+        const long written = syscall(SYS_write, file->descriptor, bytes + done, length - done);
+        if (written < 0 && errno != EINTR) {
+            return false;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+/* A closed pipe and `ulimit -f` each raise a signal that would end the program. */
+int os_file_write(const struct os_file *file, const char *bytes, size_t length) {
+    const int saved = errno;
+    sigset_t fatal;
+    sigset_t former;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &former);
+    const int error = file_is_ours(file) && file_write_all(file, bytes, length) ? 0 : errno;
+    if (error == EPIPE || error == EFBIG) {
+        syscall(SYS_rt_sigtimedwait, &fatal, NULL, &(struct timespec){0, 0}, (size_t)_NSIG / 8);
+    }
+    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    errno = saved;
+    return error;
+}
+
+void os_file_step_back(const struct os_file *file, size_t length) {
+    lseek(file->descriptor, -(off_t)length, SEEK_CUR);
+}
+
+int os_file_close(const struct os_file *file) {
+    const int saved = errno;
+    return file_outcome(!file_is_ours(file) || syscall(SYS_close, file->descriptor) != 0, saved);
+}
+
+void os_anchor_path(char *path, size_t capacity) {
+    const int saved = errno;
+    const size_t size = strlen(path) + 1;
+    char directory[1024];
+    if (path[0] != '/' && getcwd(directory, least(sizeof directory, capacity - size))) {
+        const size_t length = strlen(directory);
+        memmove(path + length + 1, path, size);
+        directory[length] = '/';
+        memcpy(path, directory, length + 1);
+    }
+    errno = saved;
+}
+
+int os_check_path(char *path) {
+    const int saved = errno;
+    bool failed = access(path, W_OK) != 0;
+    char *const slash = strrchr(path, '/');
+    if (failed && errno == ENOENT) {
+        char *const name = slash ? slash + 1 : path;
+        const char first = *name;
+        *name = '\0';
+        failed = access(slash ? path : ".", W_OK) != 0;
+        *name = first;
+    }
+    return file_outcome(failed, saved);
+}
+
+/* glibc's strerror may load a translation. */
+const char *os_error_text(int error) {
+#if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 232
+    const char *const text = strerrordesc_np(error);
+    return text ? text : "Unknown error";
+#else
+    return strerror(error);
+#endif
+}

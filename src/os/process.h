@@ -1,0 +1,34 @@
+/* What reports say of the process and its threads, and the signal that asks for them. */
+#ifndef WINDROW_OS_PROCESS_H
+#define WINDROW_OS_PROCESS_H
+
+#include "os/compiler.h"
+
+INTERNAL int os_process_id(void);
+INTERNAL const char *os_process_name(void);
+
+/* Bytes in memory, or 0 if the kernel does not say. */
+INTERNAL uint64_t os_process_resident(void);
+
+struct os_thread_name {
+    char text[16];
+};
+
+/* The calling thread's. */
+INTERNAL struct os_thread_name os_thread_name(void);
+
+/* Stores the return addresses on the calling thread's stack, innermost first, and returns how many.
+ * The first call may load a library; later ones allocate nothing, but may take the loader's lock.
+ * Gives 0 where libc has no unwinder. */
+INTERNAL size_t os_backtrace(void **frames, size_t most);
+
+/* From now on the signal only adds to its count and rings the bell, on which threads may sleep.
+ * Needs a number below 32. */
+INTERNAL void os_count_signal(int number);
+INTERNAL uint32_t os_signal_count(int number);
+INTERNAL _Atomic uint32_t os_signal_bell;
+
+/* Lets the calling thread take the signal, in case all the others block it. */
+INTERNAL void os_accept_signal(int number);
+
+#endif
