@@ -17,6 +17,9 @@ typedef struct wr_finalizer wr_finalizer;
 WR_API wr_weak *wr_weak_new(wr_thread *t, void *object);
 WR_API void *wr_weak_get(wr_thread *t, const wr_weak *weak);
 
+/* Whether it reads as null. Unlike reading it, this never prolongs the object. */
+WR_API bool wr_weak_is_empty(wr_thread *t, const wr_weak *weak);
+
 /* Returns `object`, just read from a table that a sweep hook maintains, and makes it safe to keep.
  * Every such read goes through this call. */
 WR_API void *wr_weak_read(wr_thread *t, void *object);

@@ -38,6 +38,17 @@ void *wr_weak_get(wr_thread *t, const wr_weak *weak) {
     return barrier_read_weak(mutator_of(t, __func__)->world, PEEK(&weak->target));
 }
 
+/* What a weak word refers to, without prolonging it. */
+static wr_word record_peek(const struct world *world, const wr_word *weak) {
+    const wr_word word = PEEK(weak);
+    return PEEK(&world->phase) == WR_PHASE_CLEARING ? trace_survivor(world->major, word, false)
+                                                    : word;
+}
+
+bool wr_weak_is_empty(wr_thread *t, const wr_weak *weak) {
+    return record_peek(mutator_of(t, __func__)->world, &weak->target) == 0;
+}
+
 void *wr_weak_read(wr_thread *t, void *object) {
     return barrier_read_weak(mutator_of(t, __func__)->world, (wr_word)object);
 }
@@ -52,25 +63,18 @@ wr_ephemeron *wr_ephemeron_new(wr_thread *t, void *key, void *value) {
     return ephemeron;
 }
 
-/* The key, without prolonging it. */
-static wr_word ephemeron_peek_key(const struct world *world, const wr_ephemeron *ephemeron) {
-    const wr_word key = PEEK(&ephemeron->key);
-    return PEEK(&world->phase) == WR_PHASE_CLEARING ? trace_survivor(world->major, key, false)
-                                                    : key;
-}
-
 void *wr_ephemeron_key(wr_thread *t, const wr_ephemeron *ephemeron) {
     return barrier_read_weak(mutator_of(t, __func__)->world, PEEK(&ephemeron->key));
 }
 
 void *wr_ephemeron_value(wr_thread *t, const wr_ephemeron *ephemeron) {
     const struct world *const world = mutator_of(t, __func__)->world;
-    return ephemeron_peek_key(world, ephemeron) ? barrier_read_weak(world, PEEK(&ephemeron->value))
-                                                : NULL;
+    return record_peek(world, &ephemeron->key) ? barrier_read_weak(world, PEEK(&ephemeron->value))
+                                               : NULL;
 }
 
 bool wr_ephemeron_has_key(wr_thread *t, const wr_ephemeron *ephemeron, const void *key) {
-    return ephemeron_peek_key(mutator_of(t, __func__)->world, ephemeron) == (wr_word)key;
+    return record_peek(mutator_of(t, __func__)->world, &ephemeron->key) == (wr_word)key;
 }
 
 wr_finalizer *wr_finalizer_new(wr_thread *t, void *object, wr_finalizer_fn *function, void *data) {

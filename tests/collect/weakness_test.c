@@ -55,6 +55,15 @@ static void a_target_not_reached_by_the_end_of_marking_reads_as_null(fixture *f)
     assert_null(wr_weak_get(f->t, f->roots[0]));
 }
 
+static void asking_whether_it_is_empty_does_not_prolong_the_target(fixture *f) {
+    make_old_and_weakly_held(f);
+    assert_false(wr_weak_is_empty(f->t, f->roots[0]));
+    while (wr_current_phase(f->heap) == WR_PHASE_MARKING) {
+        wr_collect_slice(f->t);
+    }
+    assert_true(wr_weak_is_empty(f->t, f->roots[0]));
+}
+
 static void an_ephemeron_value_lives_only_while_its_key_does(fixture *f) {
     f->roots[0] = cell_new(f->t, &movable_cell_type, 1);
     cell *const value = cell_new(f->t, &movable_cell_type, 2);
@@ -144,6 +153,7 @@ int main(void) {
                            "roots=precise,stress=1"),
         test_with(a_target_read_during_marking_lives, sliced),
         test_with(a_target_not_reached_by_the_end_of_marking_reads_as_null, sliced),
+        test_with(asking_whether_it_is_empty_does_not_prolong_the_target, sliced),
         test_in_every_mode(an_ephemeron_value_lives_only_while_its_key_does, precise),
         test_in_every_mode(a_dead_ephemeron_keeps_nothing_alive, precise),
         test_with(comparing_a_key_does_not_prolong_it, sliced),
