@@ -81,8 +81,8 @@ static value do_symbol_to_string(interp *in, value *args, size_t count) {
 }
 
 static value do_string_to_symbol(interp *in, value *args, size_t count) {
-    const wr_string *const string = expect_string(in, args[0]);
-    return with_tag(intern(in, wr_string_bytes(string), wr_string_length(string)), TAG_SYMBOL);
+    wr_string *const name = expect_object(in, args[0], TAG_STRING, "a string");
+    return with_tag(intern_weakly(in, name), TAG_SYMBOL);
 }
 
 /* Vectors */

@@ -65,7 +65,8 @@ HOT void enter_closure(interp *in, registers *r, value *callee, size_t count, si
     set_top(in, callee + 1 + count);
     wr_safepoint(in->t);
     if (WR_UNLIKELY(callee > in->stack + SPILL_WORDS)) {
-        const size_t shift = spill_frames(in);
+        /* Half stays, so that a recursion that goes up and down does not copy at every turn. */
+        const size_t shift = spill_frames(in, SPILL_WORDS / 2);
         callee -= shift;
         r->fp -= shift;
     }

@@ -7,7 +7,8 @@
 
 extern const char prelude[]; /* the text of prelude.scm */
 
-WR_TYPE(interp_type, interp, symbols, joining, running, segments, ready.first, ready.last);
+WR_TYPE(interp_type, interp, symbols, made_symbols, joining, running, segments, ready.first,
+        ready.last);
 
 typedef struct source {
     char *text;
@@ -91,6 +92,7 @@ static void run(wr_thread *t, const char *path, source program) {
     wr_frame_push(t, &in.stack_frame, in.stack, 0, &wr_tagged_type);
 
     in.symbols = checked(&in, wr_map_new(t, WR_BY_STRING, &wr_pointer_type, &wr_pointer_type));
+    in.made_symbols = checked(&in, wr_map_new(t, WR_BY_STRING, &wr_pointer_type, &wr_pointer_type));
     in.joining = checked(&in, wr_map_new(t, WR_BY_IDENTITY, &wr_pointer_type, NULL));
     define_builtins(&in);
     run_tasks(&in, compile_program(&in, read_program(&in, program.text, program.length, 1)));

@@ -12,10 +12,11 @@ typedef WR_OWNED_VEC(char) char_vec;
 typedef struct reader {
     interp *in;
     const char *at, *end;
+    unsigned depth;
     symbol *quote, *set, *define;
 } reader;
 
-static value read_datum(reader *r, unsigned depth);
+static value read_datum(reader *r);
 
 static bool looking_at(const reader *r, const char *text) {
     return (size_t)(r->end - r->at) >= strlen(text) && memcmp(r->at, text, strlen(text)) == 0;
@@ -60,6 +61,9 @@ static void skip_space(reader *r) {
             }
         } else if (looking_at(r, "#|")) {
             skip_block_comment(r);
+        } else if (looking_at(r, "#;")) {
+            r->at += 2;
+            read_datum(r);
         } else if (isspace((unsigned char)*r->at)) {
             advance(r);
         } else {
@@ -172,10 +176,10 @@ static source_pair *append(reader *r, value *tail) {
 }
 
 /* Reads one more item of a list, and returns the list's new tail. */
-static value *read_item(reader *r, value *tail, unsigned depth) {
+static value *read_item(reader *r, value *tail) {
     source_pair *const item = append(r, tail);
     /* Reading allocates, so `item` may be old by now: this store needs the barrier. */
-    WR_SET(r->in->t, item->car, read_datum(r, depth));
+    WR_SET(r->in->t, item->car, read_datum(r));
     skip_space(r);
     return &item->cdr;
 }
@@ -196,7 +200,7 @@ static void note_changed_name(const reader *r, value form) {
     }
 }
 
-static value read_list(reader *r, unsigned depth) {
+static value read_list(reader *r) {
     const unsigned line = r->in->line;
     value list = NIL;
     WR_ROOT_TAGGED(r->in->t, list);
@@ -208,11 +212,11 @@ static value read_list(reader *r, unsigned depth) {
             fail(r->in, UNDEFINED, "expected %s after the item that follows a dot", closer);
         }
         if (list != NIL && accept_token(r, ".")) {
-            WR_SET(r->in->t, *tail, read_datum(r, depth));
+            WR_SET(r->in->t, *tail, read_datum(r));
             skip_space(r);
             tail = NULL;
         } else {
-            tail = read_item(r, tail, depth);
+            tail = read_item(r, tail);
         }
     }
     r->at++;
@@ -220,39 +224,45 @@ static value read_list(reader *r, unsigned depth) {
     return list;
 }
 
-static value read_quotation(reader *r, unsigned depth) {
+static value read_quotation(reader *r) {
     value list = NIL;
     WR_ROOT_TAGGED(r->in->t, list);
     r->at++;
     source_pair *const head = append(r, &list);
     WR_SET(r->in->t, head->car, with_tag(r->quote, TAG_SYMBOL));
-    read_item(r, &head->cdr, depth);
+    read_item(r, &head->cdr);
     return list;
 }
 
-static value read_datum(reader *r, unsigned depth) {
-    if (depth > MAX_NESTING) {
-        fail(r->in, UNDEFINED, "nesting is deeper than %d levels", MAX_NESTING);
-    }
+static value read_by_first_character(reader *r) {
     const unsigned line = r->in->line;
     skip_space(r);
     need_more(r, line, "expression");
     if (looking_at(r, "#(")) {
         r->at++;
         r->in->who = "#(...)";
-        return list_to_vector(r->in, read_list(r, depth + 1));
+        return list_to_vector(r->in, read_list(r));
     }
     switch (*r->at) {
     case '(':
     case '[':
-        return read_list(r, depth + 1);
+        return read_list(r);
     case '\'':
-        return read_quotation(r, depth + 1);
+        return read_quotation(r);
     case '"':
         return read_string(r);
     default:
         return read_atom(r);
     }
+}
+
+static value read_datum(reader *r) {
+    if (r->depth++ > MAX_NESTING) {
+        fail(r->in, UNDEFINED, "nesting is deeper than %d levels", MAX_NESTING);
+    }
+    const value datum = read_by_first_character(r);
+    r->depth--;
+    return datum;
 }
 
 value read_program(interp *in, const char *text, size_t length, unsigned line) {
@@ -267,7 +277,7 @@ value read_program(interp *in, const char *text, size_t length, unsigned line) {
     WR_ROOT_TAGGED(in->t, forms);
     skip_space(&r);
     for (value *tail = &forms; r.at < r.end;) {
-        tail = read_item(&r, tail, 0);
+        tail = read_item(&r, tail);
     }
     return forms;
 }

@@ -137,8 +137,10 @@ struct interp {
     wr_scheduler *scheduler;
     const char *path;
 
-    wr_map *symbols; /* by name */
-    wr_map *joining; /* tasks that wait for others, each with the line where it does */
+    wr_map *symbols;      /* by name */
+    wr_map *made_symbols; /* weak references to those that only string->symbol has named */
+    size_t purge_at;      /* the count at which to drop the dead ones */
+    wr_map *joining;      /* tasks that wait for others, each with the line where it does */
     task *running;
     task_queue ready;
 
@@ -218,6 +220,9 @@ value list_of(interp *in, const value *items, size_t count);
 value list_to_vector(interp *in, value list);
 symbol *intern(interp *in, const char *name, size_t length);
 
+/* intern, for a running program: a new symbol lasts only while it is used. `name` is rooted. */
+symbol *intern_weakly(interp *in, wr_string *name);
+
 /* Steps along a list's cdrs, and notices if they form a cycle. */
 typedef struct list_walk {
     value at, landmark;
@@ -249,14 +254,15 @@ value compile_program(interp *in, value forms);
 value run_machine(interp *in);
 value make_closure(interp *in, code *body, const value *captured, size_t count);
 
-/* stack.c. Copies the stack's first `length` slots to a new segment, which will go on from `at`. */
-void save_segment(interp *in, registers at, size_t length);
+/* stack.c. Copies all of the stack to segments. */
+void save_stack(interp *in);
 
 /* Goes on from the newest segment, which awaits `result`. With none, calls `result`. */
 void restore_segment(interp *in, value result);
 
-/* Moves older frames to a segment, and returns by how many slots the others have moved down. */
-size_t spill_frames(interp *in);
+/* Moves the frames that start at or below slot `boundary` to a segment, and returns by how many
+ * slots the others have moved down. */
+size_t spill_frames(interp *in, size_t boundary);
 unsigned current_line(const interp *in);
 
 /* tasks.c. Runs `thunk` as a task, and goes on until every task has ended. */

@@ -19,7 +19,8 @@ WR_TAIL_TYPE(segment_type, WR_MOVABLE, slots, &wr_tagged_type, segment, older);
 /* The stack's lowest frame is in slot 1, and was called by this. A task starts here. */
 static const value bottom[] = {INSTRUCTION(OP_CALL, 1, 0, 0), INSTRUCTION(OP_BOTTOM, 1, 0, 0)};
 
-void save_segment(interp *in, registers at, size_t length) {
+/* Copies the stack's first `length` slots to a new segment, which will go on from `at`. */
+static void save_segment(interp *in, registers at, size_t length) {
     const size_t total = length + (in->segments ? in->segments->total : 0);
     if (total > MAX_STACK_WORDS) {
         fail(in, UNDEFINED, "recursion is too deep: stack overflow");
@@ -47,11 +48,10 @@ static const code *code_of(const value *fp) {
     return ((const closure *)object_of(*fp))->code;
 }
 
-/* Half stays, so that a recursion that goes up and down does not copy at every turn. */
-size_t spill_frames(interp *in) {
+size_t spill_frames(interp *in, size_t boundary) {
     registers caller = in->at;
     value *kept = NULL;
-    while (caller.fp > in->stack + SPILL_WORDS / 2) {
+    while (caller.fp > in->stack + boundary) {
         kept = caller.fp;
         leave_frame(&caller, code_of(kept)->return_slot);
     }
@@ -65,6 +65,15 @@ size_t spill_frames(interp *in) {
     in->stack_frame.count -= length - 1;
     in->at.fp -= length - 1;
     return length - 1;
+}
+
+/* A deep stack is saved in two parts, so that a task that wakes only briefly copies little. */
+void save_stack(interp *in) {
+    enum { TOP_WORDS = 128 };
+    if (in->stack_frame.count > 2 * TOP_WORDS) {
+        spill_frames(in, in->stack_frame.count - TOP_WORDS);
+    }
+    save_segment(in, in->at, in->stack_frame.count);
 }
 
 /* The line in the innermost frame from `at` down that is not the prelude's, or 0. */

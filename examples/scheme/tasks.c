@@ -59,7 +59,7 @@ static void run_task(interp *in, task *resumed) {
     WR_SET(in->t, resumed->result, UNSPECIFIED);
     const value result = run_machine(in);
     if (result == SUSPENDED) {
-        save_segment(in, in->at, in->stack_frame.count);
+        save_stack(in);
         WR_SET(in->t, resumed->segments, in->segments);
     } else {
         end_task(in, resumed, result);

@@ -37,6 +37,37 @@ symbol *intern(interp *in, const char *name, size_t length) {
     return made;
 }
 
+static void purge_symbols(interp *in) {
+    wr_map_iter iter = wr_map_iterate(in->made_symbols);
+    for (wr_word name = 0, weak = 0; wr_map_next(&iter, &name, &weak);) {
+        if (wr_weak_is_empty(in->t, (const wr_weak *)weak)) {
+            wr_map_remove(in->t, in->made_symbols, name, NULL);
+        }
+    }
+    in->purge_at = 2 * wr_map_count(in->made_symbols) + 1024;
+}
+
+symbol *intern_weakly(interp *in, wr_string *name) {
+    wr_word found = 0;
+    if (wr_map_get(in->t, in->symbols, (wr_word)name, &found)) {
+        return (symbol *)found;
+    }
+    const bool known = wr_map_get(in->t, in->made_symbols, (wr_word)name, &found);
+    symbol *made = known ? wr_weak_get(in->t, (const wr_weak *)found) : NULL;
+    if (made) {
+        return made;
+    }
+    if (wr_map_count(in->made_symbols) >= in->purge_at) {
+        purge_symbols(in);
+    }
+    made = checked(in, wr_alloc(in->t, &symbol_type));
+    made->name = name;
+    WR_ROOT(in->t, made);
+    const wr_weak *const weak = checked(in, wr_weak_new(in->t, made));
+    check(in, wr_map_put(in->t, in->made_symbols, (wr_word)name, (wr_word)weak));
+    return made;
+}
+
 /* The landmark moves up after 1, 2, 4... steps, so a cycle soon leads back to it. */
 bool walk_on(list_walk *walk) {
     if ((walk->steps & (walk->steps - 1)) == 0) {

@@ -35,6 +35,7 @@ repeat() {
 expect 0 '' ''
 expect 0 '3' '\0357\0273\0277(display\t(+ 1 ; one\r\n\t2))\r\n; no line end'
 expect 0 '"a\nb"' '#| outer #| inner |# |#(write "a\r\nb")'
+expect 0 '(1 3)' "(display '(1 #;(2 2) 3 #; 4))"
 fails 3 'unbound variable: x' '1\r\n2\r\nx\r\n'
 fails 3 'unbound variable: x' '1 ; one\r2\rx'
 fails 4 'unbound variable: x' '"a\nb" #|\n|#\nx'
@@ -114,6 +115,7 @@ fails 1 'join: expected a task, got 1' '(join 1)'
 if [ "${2:-}" = large ]; then
     fails 1 'nesting is deeper than' "$(repeat 100000 '(')"
     fails 1 'nesting is deeper than' "$(repeat 100000 "'")x"
+    fails 1 'nesting is deeper than' "$(repeat 100000 '#;')x"
     expect 0 1990 "(display $(repeat 1990 '(+ 1 ')0$(repeat 1990 ')'))"
     expect 0 7 "(display $(repeat 900 '((lambda () ')7$(repeat 900 '))'))"
     expect 0 100000 "(display (length '($(repeat 100000 '1 '))))"
@@ -136,6 +138,9 @@ if [ "${2:-}" = large ]; then
     export WINDROW_OPTIONS=collector=copying
     expect 0 '#t' '(define p (list 1)) (collect) (display (> (bytes-copied) 0))'
     export WINDROW_OPTIONS=limit=4M
+    expect 0 '#t' '(define kept (string->symbol "0"))
+        (do ((i 0 (+ i 1))) ((= i 300000)) (string->symbol (number->string i)))
+        (display (eq? kept (string->symbol "0")))'
     fails 1 'out of memory' "(let grow ((items '())) (grow (cons 1 items)))"
 fi
 

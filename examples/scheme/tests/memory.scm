@@ -32,3 +32,12 @@
 (define cycles (collections))
 (collect)
 (show (> (collections) cycles) (>= (bytes-copied) 0))
+
+; A symbol that a program makes is the same one for as long as it is used, and no longer.
+(define name (string->symbol "made"))
+(define name-box (make-weak-box name))
+(collect)
+(show (eq? name (string->symbol (string-append "ma" "de"))))
+(set! name #f)
+(collect)
+(show (weak-box-value name-box) (symbol? (string->symbol "made")))
