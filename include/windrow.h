@@ -6,8 +6,9 @@
  *     a wr_heap may be made on any thread, attached or not.
  *   - "Safepoint" marks a call during which a collection may run. Across it, objects live only if
  *     a root reaches them, and movable objects may move. No other call collects or moves.
- *   - A thread's safepoints are the same in every heap that it is attached to. Making or freeing a
- *     heap is one, and so is fork.
+ *   - A safepoint in one heap is one in every heap that the thread is attached to. Making or
+ *     freeing a heap is a safepoint, and so is fork. Under conservative roots and implicit
+ *     safepoints, so is any system call.
  *   - A recoverable failure returns NULL, false or a wr_status, and sets wr_last_error(). Misuse
  *     that would corrupt memory stops the program with a message on stderr. */
 #ifndef WINDROW_H

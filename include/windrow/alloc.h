@@ -14,9 +14,9 @@ enum {
     WR_SMALL_MAX = 32768 /* larger objects do not come from runs */
 };
 
-/* The out-of-line half of allocation. `size_class` is 0 for an object of the type's own size. */
-WR_API void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size)
-    __attribute__((malloc));
+/* The out-of-line half of allocation. `size_class` is 0 for an object of the type's own size. It
+ * lacks the malloc attribute, under which a compiler drops stores that only a destructor reads. */
+WR_API void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t size);
 
 /* Takes the next slot of a run whose slots are `size` bytes. NULL if it is empty. */
 WR_INLINE void *wr_run_take(wr_run *run, size_t size) {

@@ -38,6 +38,18 @@ static void an_outside_count_is_zero_when_wr_collect_returns(fixture *f) {
     assert_int_equal(count, 0);
 }
 
+/* The compiler sees no read of what is stored here, and must not be told that there can be none. */
+static void a_destructor_sees_what_was_stored_in_an_object_dropped_at_once(fixture *f) {
+    static atomic_long count;
+    count = 2;
+    holder *const small = wr_alloc(f->t, &holder_type);
+    small->count = &count;
+    holder *const large = wr_alloc_sized(f->t, &holder_type, 100 * KB);
+    large->count = &count;
+    wr_collect(f->t);
+    assert_int_equal(count, 0);
+}
+
 static void a_tight_loop_of_garbage_with_destructors_stays_bounded(fixture *f) {
     static atomic_long count;
     for (size_t megabytes = 0; megabytes < test_size(192, 8192); megabytes++) {
@@ -156,6 +168,7 @@ int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
         test_in_every_mode(an_outside_count_is_zero_when_wr_collect_returns, precise),
+        test_with(a_destructor_sees_what_was_stored_in_an_object_dropped_at_once, precise),
         test_with(a_tight_loop_of_garbage_with_destructors_stays_bounded, NULL),
         test_in_every_mode(finalizers_are_queued_and_run_only_on_request, precise),
         test_in_every_mode(a_finalizer_can_be_cancelled_until_it_runs, precise),

@@ -241,11 +241,11 @@ static void start_helpers(fixture *f) {
     run_cycle(f);
 }
 
-static atomic_int handled_on;
+static _Thread_local volatile sig_atomic_t handled_here;
 
 static void note_thread(int number) {
     (void)number;
-    handled_on = gettid();
+    handled_here = true;
 }
 
 static void helpers_take_none_of_the_programs_signals(fixture *f) {
@@ -259,10 +259,12 @@ static void helpers_take_none_of_the_programs_signals(fixture *f) {
     kill(getpid(), SIGUSR1);
     wr_collect(f->t);
     test_sleep_us(20000);
-    assert_int_equal(handled_on, 0);
+    sigset_t pending;
+    sigpending(&pending);
+    assert_true(sigismember(&pending, SIGUSR1));
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);
     test_sleep_us(1);
-    assert_int_equal(handled_on, gettid());
+    assert_true(handled_here);
 }
 
 static void helpers_stop_on_request_and_the_program_does_their_work(fixture *f) {
