@@ -123,7 +123,7 @@ static void world_create(actor *a, const test_mode *mode, const model_limits *li
         wr_on_event(w->heap, delay, &w->delays);
     }
     a->t = wr_attach(w->heap);
-    globals_create(a, limits->ballast >> choose(a, 8));
+    globals_create(a, limits->ballast >> (choose(a, 8) + w->may_exhaust));
 }
 
 static void world_free(actor *a) {
