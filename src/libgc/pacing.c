@@ -11,6 +11,7 @@
 #include "libgc/finalize.h"
 #include "os/machine.h"
 #include "os/mappings.h"
+#include "os/process.h"
 
 #define GC_CHECK_INTERVAL (64 * KIB)
 #define GC_BUDGET_MIN (2 * MIB)

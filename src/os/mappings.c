@@ -51,10 +51,3 @@ struct os_range os_mapping_around(uintptr_t address) {
     close(file);
     return mapping;
 }
-
-size_t os_process_resident(void) {
-    char text[64];
-    const char *const second =
-        os_read_text(text, sizeof text, "/proc/self/statm") ? strchr(text, ' ') : NULL;
-    return second ? strtoull(second, NULL, 10) * os_page_size() : 0;
-}

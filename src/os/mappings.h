@@ -8,7 +8,4 @@
  * but allocates nothing and takes no lock, so it works in a pause. */
 INTERNAL struct os_range os_mapping_around(uintptr_t address);
 
-/* The bytes of the whole process that are in memory, or 0 if the kernel does not say. */
-INTERNAL size_t os_process_resident(void);
-
 #endif
