@@ -69,8 +69,8 @@ static void *helper_main(void *data) {
     os_name_thread("windrow");
     for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
         const bool chores = helper->number == 1;
-        if ((chores && destructors_run(helper->heap, os_now() + MILLISECOND)) |
-            helper_mark(helper)) {
+        const bool destroyed = chores && destructors_run(helper->heap, os_now() + MILLISECOND);
+        if (helper_mark(helper) || destroyed) {
             continue;
         }
         const uint64_t rest = chores ? chores_do(helper->heap) : NEVER;

@@ -39,13 +39,14 @@ static void an_outside_count_is_zero_when_wr_collect_returns(fixture *f) {
 }
 
 /* The compiler sees no read of what is stored here, and must not be told that there can be none. */
+static NOINLINE void make_and_drop(wr_thread *t, atomic_long *count) {
+    holder *const h = wr_alloc_sized(t, &holder_type, 100 * KB);
+    h->count = count;
+}
+
 static void a_destructor_sees_what_was_stored_in_an_object_dropped_at_once(fixture *f) {
-    static atomic_long count;
-    count = 2;
-    holder *const small = wr_alloc(f->t, &holder_type);
-    small->count = &count;
-    holder *const large = wr_alloc_sized(f->t, &holder_type, 100 * KB);
-    large->count = &count;
+    atomic_long count = 1;
+    make_and_drop(f->t, &count);
     wr_collect(f->t);
     assert_int_equal(count, 0);
 }
