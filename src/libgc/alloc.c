@@ -18,9 +18,8 @@
 #include "libgc/settings.h"
 
 enum {
-    GC_FINE_MAX = 256, /* up to here size classes are a granule apart */
-    GC_BATCH = 4096,   /* bytes in a client's chain */
-    GC_REFILL = 8192   /* and in one for a list */
+    GC_BATCH = 4096, /* bytes in a client's chain */
+    GC_REFILL = 8192 /* and in one for a list */
 };
 
 /* A request, in the engine's terms. */
@@ -60,8 +59,9 @@ static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
     critical_enter();
     wr_safepoint(self->thread);
     const size_t id = request.unlisted ? 0 : PEEK(&kind->ids[request.size_class]);
-    struct gc_list *const list = id != 0 ? gc_list_for(&self->own, id) : NULL;
-    if (list && !list->first && !gc_list_adopt(list, id) && id < PEEK(&self->thread->run_count)) {
+    struct gc_list *const list = gc_front_open(id);
+    if (id != 0 && list && !list->first && !gc_list_adopt(list, id) &&
+        id < PEEK(&self->thread->run_count)) {
         list->first = gc_chain_more(self, id, GC_REFILL);
     }
     void *const object = list && list->first ? gc_list_pop(list)
@@ -141,25 +141,39 @@ static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
 }
 
 /* `size` is what the client asked for. */
-static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, size_t last_byte,
-                                          size_t size) {
-    const struct gc_client *const self = gc_self;
-    const size_t id = PEEK(&kind->ids[gc_request_for(last_byte).size_class]);
-    /* The engine's count is 0 when it wants the thread's attention. */
-    if (WR_LIKELY(id < self->own.count && PEEK(&self->thread->run_count) != 0)) {
-        struct gc_list *const list = &self->own.lists[id];
-        critical_enter();
-        if (WR_LIKELY(list->first)) {
-            void *const object = gc_list_pop(list);
-            critical_leave();
-            return object;
-        }
+static ALWAYS_INLINE void *gc_allocate_from(struct gc_list *list, const struct gc_kind *kind,
+                                            size_t last_byte, size_t size) {
+    critical_enter();
+    if (WR_LIKELY(list->first)) {
+        void *const object = gc_list_pop(list);
         critical_leave();
+        return object;
     }
+    critical_leave();
     return gc_allocate_slowly(size, last_byte, kind);
 }
 
-void *gc_allocate(const struct gc_kind *kind, size_t size) {
+static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, size_t last_byte,
+                                          size_t size) {
+    const size_t id = PEEK(&kind->ids[gc_request_for(last_byte).size_class]);
+    return WR_LIKELY(id < gc_front.own.count)
+               ? gc_allocate_from(&gc_front.own.lists[id], kind, last_byte, size)
+               : gc_allocate_slowly(size, last_byte, kind);
+}
+
+/* Ids are given out in order, and nothing else in this library has asked for one yet. */
+void gc_allocation_start(void) {
+    for (size_t number = GC_ATOMIC; number <= GC_NORMAL; number++) {
+        for (size_t last_byte = 0; last_byte < GC_FINE_MAX; last_byte += GRANULE) {
+            if (type_id(&gc_fixed_kinds[number].type, gc_request_for(last_byte).size_class) !=
+                gc_fine_id(number, last_byte)) {
+                gc_abort("GC_init: cannot reserve the first type ids");
+            }
+        }
+    }
+}
+
+NOINLINE void *gc_allocate(const struct gc_kind *kind, size_t size) {
     if (WR_UNLIKELY(!libgc.started)) {
         GC_init();
     }
@@ -172,21 +186,22 @@ void *gc_allocate(const struct gc_kind *kind, size_t size) {
     return object;
 }
 
-/* Until the library starts every request is padded, which does no harm. */
-static ALWAYS_INLINE void *gc_allocate_plain(const struct gc_kind *kind, size_t size) {
+static ALWAYS_INLINE void *gc_allocate_plain(size_t number, size_t size) {
+    const struct gc_kind *const kind = &gc_fixed_kinds[number];
     const size_t last_byte = size + PEEK(&libgc.last_byte);
-    if (WR_LIKELY(last_byte < GC_FINE_MAX)) {
-        return gc_allocate_as(kind, last_byte, size);
+    if (WR_LIKELY(last_byte < gc_front.fine_max)) {
+        return gc_allocate_from(&gc_front.own.lists[gc_fine_id(number, last_byte)], kind, last_byte,
+                                size);
     }
     return gc_allocate(kind, size);
 }
 
 void *GC_malloc(size_t size) {
-    return gc_allocate_plain(&gc_fixed_kinds[GC_NORMAL], size);
+    return gc_allocate_plain(GC_NORMAL, size);
 }
 
 void *GC_malloc_atomic(size_t size) {
-    return gc_allocate_plain(&gc_fixed_kinds[GC_ATOMIC], size);
+    return gc_allocate_plain(GC_ATOMIC, size);
 }
 
 void *GC_malloc_uncollectable(size_t size) {

@@ -4,6 +4,8 @@
 
 #include "libgc/kinds.h"
 
+INTERNAL void gc_allocation_start(void);
+
 /* GC_malloc for a kind. If memory is exhausted, returns what the client's callback does. */
 INTERNAL void *gc_allocate(const struct gc_kind *kind, size_t size);
 

@@ -1,6 +1,8 @@
 /* Registering threads, finding their stacks, and letting them block or be suspended. */
 #include "libgc/clients.h"
 
+#include <unistd.h>
+
 #include "collect/pause.h"
 #include "libgc/objects.h"
 #include "libgc/output.h"
@@ -9,10 +11,7 @@
 /* How much is scanned of a stack whose end nobody has named, if its mapping goes on further. */
 #define GC_UNKNOWN_STACK_MAX (16 * MIB)
 
-static wr_thread gc_no_thread;
-static struct gc_client gc_stranger = {.thread = &gc_no_thread};
-
-INTERNAL_DEFINITION THREAD_LOCAL struct gc_client *gc_self = &gc_stranger;
+INTERNAL_DEFINITION THREAD_LOCAL struct gc_client *gc_self;
 INTERNAL_DEFINITION struct gc_client *gc_clients;
 
 static pthread_key_t gc_exit_key;
@@ -52,9 +51,9 @@ static void gc_register_self(void) {
 }
 
 struct gc_client *gc_enter(void) {
-    if (WR_UNLIKELY(gc_self == &gc_stranger)) {
+    if (WR_UNLIKELY(!gc_self)) {
         GC_init();
-        if (gc_self == &gc_stranger) {
+        if (!gc_self) {
             gc_register_self();
         }
     }
@@ -62,7 +61,7 @@ struct gc_client *gc_enter(void) {
 }
 
 int GC_thread_is_registered(void) {
-    return gc_self != &gc_stranger;
+    return gc_self != NULL;
 }
 
 int GC_register_my_thread(const struct GC_stack_base *base) {
@@ -77,10 +76,11 @@ int GC_register_my_thread(const struct GC_stack_base *base) {
 int GC_unregister_my_thread(void) {
     if (GC_thread_is_registered()) {
         GC_alloc_lock();
+        gc_front_close();
         gc_lists_share(&gc_self->own);
         mutator_detach((struct mutator *)gc_self->thread);
         gc_self->thread = NULL;
-        gc_self = &gc_stranger;
+        gc_self = NULL;
         GC_alloc_unlock();
     }
     return GC_SUCCESS;
@@ -148,6 +148,11 @@ static void gc_client_visit(const struct gc_client *client, wr_visitor *visitor)
         return;
     }
     const struct os_range left = os_mapping_around((named ? bottom : own.high) - 1);
+    if (!named && os_range_holds(left, low) && gc_host_of(client)->id == getpid()) {
+        /* The first thread's stack has grown past the limit that it started with. */
+        visit_ambiguous(visitor, (struct os_range){low, own.high});
+        return;
+    }
     const uintptr_t end = gc_guess_stack_end(client, low);
     if (left.high == 0 || end == 0) {
         gc_abort("a thread is on a stack that it did not name with GC_set_stackbottom, and "
@@ -208,17 +213,16 @@ void GC_set_stackbottom(void *thread, const struct GC_stack_base *base) {
     *(client ? client->bottom : &GC_stackbottom) = base->mem_base;
 }
 
-/* With the fast path closed, a thread that allocates while blocked is made to run first. */
 void *GC_do_blocking(GC_fn_type function, void *data) {
     wr_thread *const thread = gc_enter()->thread;
-    mutator_call_attention((struct mutator *)thread);
+    gc_front_close();
     return wr_blocking_call(thread, function, data);
 }
 
 void *GC_call_with_gc_active(GC_fn_type function, void *data) {
     wr_thread *const thread = gc_enter()->thread;
     void *const result = wr_unblocked_call(thread, function, data);
-    mutator_call_attention((struct mutator *)thread);
+    gc_front_close();
     return result;
 }
 

@@ -18,7 +18,7 @@ struct gc_client {
     struct gc_client *next;
 };
 
-/* The calling thread's record; until it registers, one with no lists. */
+/* The calling thread's record, or NULL. */
 INTERNAL THREAD_LOCAL struct gc_client *gc_self;
 INTERNAL struct gc_client *gc_clients;
 

@@ -123,6 +123,7 @@ static void gc_pause(wr_cause cause) {
         gc_cycle.helpers_allowed = true;
         wr_helpers_allow(heap);
     }
+    gc_front_close();
     pause_collect(heap, (struct request){.what = WR_REQUEST_FULL, .cause = cause});
     if (gc_cycle.helpers_allowed && !libgc.threaded) {
         gc_cycle.helpers_allowed = false;

@@ -16,6 +16,8 @@
 #define GC_KEEP_MAX (64 * KIB)
 #define GC_ADOPT_MAX (8 * KIB)
 
+INTERNAL_DEFINITION THREAD_LOCAL struct gc_front gc_front;
+
 static struct {
     struct gc_lists lists; /* in each, `freed` is its length */
     size_t bytes;          /* on them all; also read with PEEK */
@@ -39,14 +41,16 @@ static struct gc_list *gc_list_reserve(struct gc_lists *set, size_t id) {
     return lists ? &lists[id] : NULL;
 }
 
-struct gc_list *gc_list_for(struct gc_lists *own, size_t id) {
-    if (WR_LIKELY(id < own->count)) {
-        return &own->lists[id];
+struct gc_list *gc_front_open(size_t id) {
+    struct gc_lists *const own = &gc_self->own;
+    const size_t highest = greatest(id, gc_fine_id(GC_NORMAL, GC_FINE_MAX - 1));
+    if (WR_UNLIKELY(highest >= own->count)) {
+        lock_acquire(&libgc.space->lock);
+        gc_list_reserve(own, highest);
+        lock_release(&libgc.space->lock);
     }
-    lock_acquire(&libgc.space->lock);
-    struct gc_list *const list = gc_list_reserve(own, id);
-    lock_release(&libgc.space->lock);
-    return list;
+    gc_front = (struct gc_front){*own, own->count ? GC_FINE_MAX : 0};
+    return id < own->count ? &own->lists[id] : NULL;
 }
 
 /* The start of a list. */
@@ -191,14 +195,8 @@ static ALWAYS_INLINE void gc_cell_clear(struct gc_cell *cell, size_t size) {
     }
 }
 
-/* If the thread's table cannot grow, the object is left to the collector. */
-static ALWAYS_INLINE void gc_free_small(struct gc_cell *cell, const struct bin *bin) {
-    struct gc_list *const list = WR_LIKELY(bin->id < gc_self->own.count)
-                                     ? &gc_self->own.lists[bin->id]
-                                     : gc_list_for(&gc_enter()->own, bin->id);
-    if (WR_UNLIKELY(!list)) {
-        return;
-    }
+static ALWAYS_INLINE void gc_free_small(struct gc_list *list, struct gc_cell *cell,
+                                        const struct bin *bin) {
     if (!(bin->flags & WR_UNINITIALIZED)) {
         gc_cell_clear(cell, bin->size);
     }
@@ -209,39 +207,57 @@ static ALWAYS_INLINE void gc_free_small(struct gc_cell *cell, const struct bin *
     POKE(&list->freed, list->freed + bin->size);
     if (WR_UNLIKELY(list->freed > GC_MEASURE_AFTER)) {
         gc_list_review(list, bin->size, bin->id, GC_KEEP_MAX);
+        gc_front_close(); /* a thread that reuses all it frees must still reach a safepoint */
     }
     critical_leave();
 }
 
-static ALWAYS_INLINE void *gc_free_running(void *object) {
+/* If the thread's table cannot grow, the object is left to the collector. */
+static void *gc_free_running(void *object) {
     struct slot slot;
+    wr_safepoint(gc_self->thread);
+    if (!gc_locate(object, &slot)) {
+        return NULL;
+    }
+    if (slot.bin->size == 0) {
+        gc_free_large(&slot);
+        return NULL;
+    }
+    struct gc_list *const list = gc_front_open(slot.bin->id);
+    if (list) {
+        gc_free_small(list, object, slot.bin);
+    }
+    return NULL;
+}
+
+/* So it is in a pause. */
+static NOINLINE void gc_free_slowly(void *object) {
+    gc_enter();
+    if (this_host.state == HOST_RUNNING) {
+        gc_free_running(object);
+    } else if (libgc.heap->pauser != &this_host) {
+        GC_call_with_gc_active(gc_free_running, object);
+    }
+}
+
+void GC_free(void *object) {
+    struct slot slot;
+    if (!object) {
+        return;
+    }
     if (WR_UNLIKELY(!gc_is_start(object, &slot))) {
         gc_abort("GC_free: %p is not the start of an allocated object", object);
     }
     if (WR_UNLIKELY(((struct gc_cell *)object)->seal == gc_seal_of(object))) {
         gc_abort("GC_free: %p has been freed already", object);
     }
-    if (gc_kind_of(slot.bin)->uncollectable) {
+    const struct bin *const bin = slot.bin;
+    if (gc_kind_of(bin)->uncollectable) {
         gc_count_uncollectable(-slot_size(libgc.space, &slot));
     }
-    if (WR_LIKELY(slot.bin->size != 0)) {
-        gc_free_small(object, slot.bin);
+    if (WR_LIKELY(bin->id < gc_front.own.count && bin->size != 0)) {
+        gc_free_small(&gc_front.own.lists[bin->id], object, bin);
     } else {
-        gc_free_large(&slot);
-    }
-    return NULL;
-}
-
-/* In a pause the object is left to the collector. */
-static COLD void *gc_free_blocked(void *object) {
-    return this_host.state == HOST_RUNNING    ? gc_free_running(object)
-           : libgc.heap->pauser == &this_host ? NULL
-                                              : GC_call_with_gc_active(gc_free_blocked, object);
-}
-
-void GC_free(void *object) {
-    if (object) {
-        WR_LIKELY(this_host.state == HOST_RUNNING) ? gc_free_running(object)
-                                                   : gc_free_blocked(object);
+        gc_free_slowly(object);
     }
 }

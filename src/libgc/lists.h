@@ -25,6 +25,31 @@ struct gc_lists {
     size_t count;
 };
 
+/* Sizes up to this have classes a granule apart. In the two commonest kinds, their ids are fixed.
+ */
+enum { GC_FINE_MAX = 256, GC_FINE_CLASSES = GC_FINE_MAX / GRANULE };
+
+static ALWAYS_INLINE size_t gc_fine_id(size_t kind, size_t last_byte) {
+    return 1 + kind * GC_FINE_CLASSES + last_byte / GRANULE;
+}
+
+/* What the fast paths read. While it is all zeros they are closed, as they must be for a thread
+ * that is blocked or not registered. The slow paths open them. */
+struct gc_front {
+    struct gc_lists own; /* a copy of the thread's */
+    size_t fine_max;
+};
+
+INTERNAL THREAD_LOCAL struct gc_front gc_front;
+
+static inline void gc_front_close(void) {
+    gc_front = (struct gc_front){0};
+}
+
+/* Opens the fast paths of a thread that is running, and returns its list for an id. NULL if its
+ * table cannot grow to hold that. */
+INTERNAL struct gc_list *gc_front_open(size_t id);
+
 /* In a critical section, from a list that is not empty. */
 static ALWAYS_INLINE void *gc_list_pop(struct gc_list *list) {
     struct gc_cell *const cell = list->first;
@@ -33,9 +58,6 @@ static ALWAYS_INLINE void *gc_list_pop(struct gc_list *list) {
     *cell = (struct gc_cell){0};
     return cell;
 }
-
-/* The calling thread's list for an id, or NULL if its table cannot grow to hold it. */
-INTERNAL struct gc_list *gc_list_for(struct gc_lists *own, size_t id);
 
 /* In a critical section: moves some cells from the shared list to an empty one. False if there are
  * none. */

@@ -245,6 +245,7 @@ void GC_enumerate_reachable_objects_inner(GC_reachable_object_proc function, voi
     if (libgc.heap->pauser == &this_host) {
         gc_enumerate(libgc.heap, &enumeration);
     } else {
+        gc_front_close();
         pause_inspect(libgc.heap, gc_enumerate, &enumeration);
     }
 }

@@ -29,9 +29,6 @@
 #define GC_STRESS_GRACE (4 * KIB)
 #define GC_STRESS_GRACE_EXPANDED (256 * KIB)
 
-/* After allocating this much, a program that goes quiet earns one collection. */
-#define GC_IDLE_GROWTH (32 * MIB)
-
 INTERNAL_DEFINITION struct gc_pacing gc_pacing;
 
 static void gc_apply_limit(void) {
@@ -71,9 +68,7 @@ int GC_expand_hp(size_t bytes) {
 void GC_incr_bytes_allocd(size_t bytes) {
     gc_pacing.adjustment += (int64_t)bytes;
     POKE(&gc_pacing.checkpoint, 0);
-    if (GC_thread_is_registered()) {
-        mutator_call_attention((struct mutator *)gc_self->thread);
-    }
+    gc_front_close();
 }
 
 void GC_incr_bytes_freed(size_t bytes) {
@@ -194,7 +189,7 @@ static bool gc_has_gone_quiet(void) {
     heap_unlock(libgc.heap);
     const uint64_t rate =
         excess(allocated, gc_pacing.tick_allocated) / ((now - gc_pacing.tick_time) / SECOND);
-    gc_pacing.tick_time = now;
+    POKE(&gc_pacing.tick_time, now);
     gc_pacing.tick_allocated = allocated;
     return rate < size / 32 && size > gc_pacing.expanded + GC_IDLE_GROWTH &&
            allocated > gc_pacing.allocated_at_idle + GC_IDLE_GROWTH;
@@ -209,13 +204,13 @@ static void gc_release_a_little(void) {
     lock_release(&libgc.space->lock);
 }
 
-static void gc_collect_if_due(struct gc_client *self, size_t coming) {
+static void gc_collect_if_due(struct gc_client *self, size_t coming, bool quiet) {
     const uint64_t spent = gc_bytes_spent();
     if (gc_stress_is_due(self)) {
         gc_collect(WR_CAUSE_STRESS, GC_get_stop_func());
     } else if (spent > 0 && coming >= excess(gc_budget(), spent)) {
         gc_collect(WR_CAUSE_ALLOCATION, GC_get_stop_func());
-    } else if (gc_has_gone_quiet() && gc_collect(WR_CAUSE_IDLE, GC_get_stop_func())) {
+    } else if (quiet && gc_collect(WR_CAUSE_IDLE, GC_get_stop_func())) {
         gc_pacing.allocated_at_idle = gc_pacing.tick_allocated;
         gc_pacing.peak = 0;
         gc_pacing_release(true);
@@ -237,8 +232,9 @@ void gc_pacing_pay(struct gc_client *self, size_t coming) {
         return;
     }
     GC_alloc_lock();
+    const bool quiet = gc_has_gone_quiet();
     if (!GC_get_disable_automatic_collection() && coming <= PEEK(&libgc.space->limit)) {
-        gc_collect_if_due(self, coming);
+        gc_collect_if_due(self, coming, quiet);
     }
     gc_report_size();
     const uint64_t young = PEEK(&libgc.space->gauges.young_bytes);

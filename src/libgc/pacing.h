@@ -3,6 +3,10 @@
 #define WINDROW_LIBGC_PACING_H
 
 #include "libgc/clients.h"
+#include "os/machine.h"
+
+/* After allocating this much, a program that goes quiet earns one collection. */
+#define GC_IDLE_GROWTH (32 * MIB)
 
 struct gc_pacing {
     /* The engine's count of young bytes at which allocation next calls gc_pacing_pay. */
@@ -36,7 +40,9 @@ INTERNAL void gc_pacing_plan(uint64_t spent, uint64_t start);
 INTERNAL void gc_pacing_release(bool everything);
 
 static ALWAYS_INLINE bool gc_pacing_is_due(size_t coming) {
-    return coming >= excess(PEEK(&gc_pacing.checkpoint), PEEK(&libgc.space->gauges.young_bytes));
+    return coming >= excess(PEEK(&gc_pacing.checkpoint), PEEK(&libgc.space->gauges.young_bytes)) ||
+           (PEEK(&libgc.space->gauges.heap_bytes) > GC_IDLE_GROWTH &&
+            os_now() >= PEEK(&gc_pacing.tick_time) + SECOND);
 }
 
 /* Does whatever is due before `coming` more bytes are allocated, finalizers included. */

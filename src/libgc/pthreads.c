@@ -99,6 +99,7 @@ static void gc_join_blocked(void *data) {
 
 int GC_pthread_join(pthread_t thread, void **result) {
     struct gc_join join = {.thread = thread};
+    gc_front_close();
     host_call_program_blocked(gc_join_blocked, &join);
     GC_alloc_lock();
     /* A later thread may have been given the same id by now. */

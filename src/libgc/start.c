@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libgc/alloc.h"
 #include "libgc/clients.h"
 #include "libgc/cycle.h"
 #include "libgc/marker.h"
@@ -63,7 +64,9 @@ void *GC_call_with_alloc_lock(GC_fn_type function, void *data) {
     return result;
 }
 
+/* The child has one thread, and may need to stay that way. */
 static void gc_after_fork_in_child(void) {
+    libgc.threaded = false;
     gc_clients_forget_others();
     GC_alloc_unlock();
 }
@@ -140,6 +143,7 @@ static void gc_make_heap(void) {
 static void gc_start(void) {
     const int saved = errno;
     os_choose_interrupt_signal(gc_settings.suspend_signal);
+    gc_allocation_start();
     gc_make_heap();
     gc_read_environment();
     gc_cycle_start();

@@ -1,7 +1,11 @@
 /* Faults that users of other collectors have hit. Those of roots and threads are tested there. */
 #include "harness.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 /* A line of /proc/self/status, in bytes. */
 static size_t status_bytes(const char *name) {
@@ -131,8 +135,91 @@ TEST(a_tiny_heap_starts_no_threads) {
     assert_true(GC_get_gc_no() > 0 && most_threads == 0);
 }
 
+static void *read_a_message(void *descriptor) {
+    char *const buffer = GC_malloc(64 * (size_t)KIB);
+    const bool arrived = read(*(const int *)descriptor, buffer, 64 * (size_t)KIB) == 6;
+    return arrived ? buffer : NULL;
+}
+
+TEST(a_read_fills_a_buffer_across_collections) {
+    int ends[2];
+    pthread_t thread;
+    void *message = NULL;
+    assert_int_equal(pipe(ends), 0);
+    assert_int_equal(GC_pthread_create(&thread, NULL, read_a_message, &ends[0]), 0);
+    churn((size_t)32 * MIB);
+    assert_int_equal(write(ends[1], "hello", 6), 6);
+    churn((size_t)8 * MIB);
+    assert_int_equal(GC_pthread_join(thread, &message), 0);
+    assert_non_null(message);
+    assert_string_equal(message, "hello");
+}
+
+/* The library's mappings and threads come through here, and fail once this reaches 0. */
+static atomic_long calls_until_failure = LONG_MAX;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+void *mmap(void *start, size_t size, int access, int flags, int file, off_t offset) {
+    if (calls_until_failure-- == 0) {
+        errno = ENOMEM;
+        return MAP_FAILED;
+    }
+    return (void *)syscall(SYS_mmap, start, size, access, flags, file, offset);
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
+                   void *argument) {
+    __typeof__(pthread_create) *real = NULL;
+    *(void **)&real = dlsym(RTLD_NEXT, "pthread_create");
+    return calls_until_failure-- == 0 ? EAGAIN : real(thread, attributes, function, argument);
+}
+
+static void ignore_finalization(void *object, void *data) {
+    GC_reachable_here(object);
+    GC_reachable_here(data);
+}
+
+enum { NOTHING_FAILED = 9 };
+
+static void build_with_a_failure(void *calls) {
+    calls_until_failure = *(const long *)calls;
+    GC_set_warn_proc(GC_ignore_warn_proc);
+    size_t length = 0;
+    size_t **list = NULL;
+    for (size_t i = 0; i < 8000; i++) {
+        size_t **const head = GC_malloc(4 * sizeof *head + i % 1000);
+        if (head) {
+            head[0] = (size_t *)list;
+            head[1] = (size_t *)length++;
+            list = head;
+            GC_register_finalizer_no_order(GC_malloc(16), ignore_finalization, NULL, NULL, NULL);
+            GC_register_disappearing_link((void **)&head[2]);
+        }
+    }
+    collect();
+    for (; length > 0; list = (size_t **)list[0]) {
+        assert_int_equal((size_t)list[1], --length);
+    }
+    _exit(calls_until_failure >= 0 ? NOTHING_FAILED : 0);
+}
+
+TEST(whichever_mapping_or_thread_fails_nothing_live_is_lost) {
+    long calls = 0;
+    for (child_result result = {0}; result.exit_code != NOTHING_FAILED; calls++) {
+        result = run_in_child(build_with_a_failure, &calls);
+        if (result.signal != 0) {
+            assert_int_equal(result.signal, SIGABRT);
+            assert_contains(result.errors.text, "windrow: GC_");
+        }
+    }
+    assert_true(calls > 8);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ABI_TEST(a_read_fills_a_buffer_across_collections),
+        WINDROW_TEST(whichever_mapping_or_thread_fails_nothing_live_is_lost),
         WINDROW_TEST(memory_is_returned_once_the_program_runs_lightly),
         WINDROW_TEST(short_lived_large_blocks_level_off),
         WINDROW_TEST(returning_every_second_block_adds_no_mappings),

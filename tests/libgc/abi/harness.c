@@ -27,14 +27,18 @@ void collect(void) {
     GC_gcollect();
 }
 
-size_t watched_dead(void) {
-    collect();
-    collect();
+size_t watched_gone(void) {
     size_t dead = 0;
     for (size_t i = 0; i < watched_count; i++) {
         dead += watched[i] == 0;
     }
     return dead;
+}
+
+size_t watched_dead(void) {
+    collect();
+    collect();
+    return watched_gone();
 }
 
 bool watched_mostly_dead(void) {

@@ -45,7 +45,8 @@ enum { MANY = 1000 };
 /* Starts watching `object`, through a long link, and returns it. */
 void *watch(void *object);
 
-/* Collects twice, then counts the watched objects that are gone. */
+/* Counts the watched objects that are gone; the second call collects twice first. */
+size_t watched_gone(void);
 size_t watched_dead(void);
 
 /* These collect first. After the second, watching starts afresh. */

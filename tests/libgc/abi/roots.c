@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 static char *in_data[MANY];
@@ -305,8 +306,56 @@ TEST(toggle_references_follow_their_callback) {
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static NOINLINE void hold_in_deep_frames(size_t depth) {
+    char *volatile frame[(size_t)64 * KIB / sizeof(char *)];
+    frame[0] = watch(GC_malloc(64));
+    if (depth > 0) {
+        hold_in_deep_frames(depth - 1);
+    } else {
+        assert_watched_live();
+    }
+    GC_reachable_here(frame[0]);
+}
+
+TEST(a_stack_may_grow_past_the_limit_that_it_started_with) {
+    struct rlimit limit;
+    GC_init();
+    assert_int_equal(getrlimit(RLIMIT_STACK, &limit), 0);
+    limit.rlim_cur = (rlim_t)64 * MIB;
+    if (setrlimit(RLIMIT_STACK, &limit) == 0) {
+        hold_in_deep_frames(640);
+    }
+}
+
+static NOINLINE GC_word new_hidden(void) {
+    return GC_HIDE_POINTER(watch(GC_malloc(64)));
+}
+
+/* With this many values live across a call, every callee-saved register holds one. */
+#define TWELVE(EACH) \
+    EACH(a) EACH(b) EACH(c) EACH(d) EACH(e) EACH(f) EACH(g) EACH(h) EACH(i) EACH(j) EACH(k) EACH(l)
+#define MAKE(name) GC_word name = new_hidden();
+#define REVEAL(name)  \
+    (name) = ~(name); \
+    __asm__ volatile("" : "+r"(name));
+#define USE(name) __asm__ volatile("" : : "r"(name));
+
+TEST(registers_are_roots) {
+    GC_disable();
+    TWELVE(MAKE)
+    GC_enable();
+    scrub_stack();
+    TWELVE(REVEAL)
+    GC_gcollect();
+    TWELVE(USE)
+    assert_int_equal(watched_gone(), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        ABI_TEST(a_stack_may_grow_past_the_limit_that_it_started_with),
+        ABI_TEST(registers_are_roots),
         ABI_TEST(static_data_is_a_root_at_any_offset),
         WINDROW_TEST(thread_local_variables_are_roots),
         ABI_TEST(a_library_loaded_later_is_a_root),
