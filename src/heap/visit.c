@@ -53,7 +53,9 @@ static OS_VECTOR_CODE const any_word *visit_skip_plain(const struct space *space
     return word;
 }
 
-void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
+static ALWAYS_INLINE void visit_range(wr_visitor *visitor, struct os_range range,
+                                      void (*function)(wr_visitor *, const any_word *,
+                                                       const any_word *)) {
     const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE);
     const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
     const bool vectors = os_has_vectors();
@@ -62,9 +64,13 @@ void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
         word = vectors ? visit_skip_plain(visitor->space, word, end) : word;
         const any_word *const stop =
             vectors ? word + least((size_t)(end - word), OS_VECTOR_BLOCK) : end;
-        visit_ambiguous_words(visitor, word, stop);
+        function(visitor, word, stop);
         word = stop;
     }
+}
+
+void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
+    visit_range(visitor, range, visit_ambiguous_words);
 }
 
 static void visit_fields(wr_visitor *visitor, char *value, const wr_type *type) {
@@ -102,18 +108,20 @@ void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word
     }
 }
 
-void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
-    poison_excuse(visitor->space, range);
+static ALWAYS_INLINE void visit_conservative_words(wr_visitor *visitor, const any_word *word,
+                                                   const any_word *end) {
     const uintptr_t base = (uintptr_t)visitor->space->base;
     const size_t extent = PEEK(&visitor->space->extent);
-    const any_word *const end = (const any_word *)round_down(range.high, WORD_SIZE);
-    for (const any_word *word = (const any_word *)round_up(range.low, WORD_SIZE); word < end;
-         word++) {
+    for (; word < end; word++) {
         const wr_word value = load_foreign(word);
-        if (WR_UNLIKELY(value - base < extent)) {
+        if (value - base < extent) {
             visit_conservative(visitor, value, word);
         }
     }
+}
+
+void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
+    visit_range(visitor, range, visit_conservative_words);
 }
 
 /* `count` words from word `first` of an object that has a layout. */

@@ -62,6 +62,19 @@ target_link_libraries(libgc_client PRIVATE ${WINDROW_STOCK_LIBGC} ${CMAKE_DL_LIB
 add_test(NAME libgc.run COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/run_test.py
   $<TARGET_FILE:windrow_command> $<TARGET_FILE:libgc_client>)
 
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_FLAGS -fsanitize=address)
+check_c_source_compiles("int main(void) { return 0; }" WINDROW_HAS_ASAN)
+if(WINDROW_HAS_ASAN)
+  add_executable(libgc_fake_stack fake_stack.c)
+  target_compile_options(libgc_fake_stack PRIVATE -fsanitize=address)
+  target_link_options(libgc_fake_stack PRIVATE -fsanitize=address)
+  target_link_libraries(libgc_fake_stack PRIVATE windrow_libgc)
+  add_test(NAME libgc.fake_stack COMMAND libgc_fake_stack)
+  set_tests_properties(libgc.fake_stack PROPERTIES
+    ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=1:detect_leaks=0)
+endif()
+
 # A program that is not installed is reported as skipped.
 foreach(program guile ecl crystal nix neko asymptote poke w3m)
   add_test(NAME libgc.programs.${program}

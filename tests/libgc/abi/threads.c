@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -450,6 +451,25 @@ TEST(a_single_threaded_program_stays_so_between_collections) {
     check_list(list, 1000000);
 }
 
+static void collect_and_stay_alone(void *unused) {
+    (void)unused;
+    churn((size_t)16 * MIB);
+    collect();
+    struct stat threads;
+    for (int tries = 0; stat("/proc/self/task", &threads) == 0 && threads.st_nlink > 3; tries++) {
+        assert_true(tries < 1000);
+        test_sleep_us(1000);
+    }
+}
+
+TEST(so_does_the_child_of_a_threaded_program) {
+    GC_allow_register_threads();
+    const node *const list = make_list(200000);
+    collect();
+    expect_success(collect_and_stay_alone, NULL);
+    check_list(list, 200000);
+}
+
 int main(void) {
     sem_init(&ready, 0, 0);
     sem_init(&resume, 0, 0);
@@ -470,6 +490,7 @@ int main(void) {
         ABI_TEST(objects_can_be_freed_by_any_thread),
         ABI_TEST(ten_threads_allocate_and_fork),
         ABI_TEST(a_single_threaded_program_stays_so_between_collections),
+        ABI_TEST(so_does_the_child_of_a_threaded_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
