@@ -30,7 +30,8 @@ endforeach()
 # What CI runs under each sanitizer, beside the model test. ThreadSanitizer puts signals off and does
 # not support fork with threads, which rules out mutator.undeclared_waits and mutator.fork.
 set_property(TEST api.exhaustion collect.finalization collect.incremental inspect.inspection
-  mutator.automatic_roots mutator.precise_roots report.options APPEND PROPERTY LABELS sanitize)
+  mutator.automatic_roots mutator.precise_roots observe.path observe.reports report.options
+  APPEND PROPERTY LABELS sanitize)
 
 file(GLOB extensions CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(extension IN LISTS extensions)

@@ -5,6 +5,7 @@
 #include "api/observe.h"
 #include "api/types.h"
 #include "collect/duty.h"
+#include "os/checker.h"
 #include "os/machine.h"
 #include "os/memory.h"
 #include "report/errors.h"
@@ -17,13 +18,18 @@
 
 static _Atomic size_t heap_count;
 
+/* Valgrind's search for leaks reads the whole of the reservation. */
+#define VALGRIND_MEMORY GIB
+
 /* Twice the memory leaves room for copying and for holes. Under `ulimit -v` the program keeps over
  * a third of what is left. */
 static size_t heap_choose_span(const struct options *options, const struct os_machine *machine) {
     if (options->reserve != OPTION_UNSET) {
         return options->reserve;
     }
-    const uint64_t wanted = greatest(least(2 * machine->memory, SPAN_SHARED / (heap_count + 1)),
+    const uint64_t memory =
+        os_under_valgrind() ? least(machine->memory, VALGRIND_MEMORY) : machine->memory;
+    const uint64_t wanted = greatest(least(2 * memory, SPAN_SHARED / (heap_count + 1)),
                                      options->limit == OPTION_UNSET ? 0 : 2 * options->limit);
     const uint64_t tables_per_cent = 38;
     return least(wanted, machine->address_space / 8 * 5 / (100 + tables_per_cent) * 100);
@@ -44,7 +50,8 @@ static bool heap_init(wr_heap *heap) {
     heap->copier->copying = true;
     space->generational = options->collector == COLLECTOR_GENERATIONAL;
     space->stressed = options->stress.kind != STRESS_OFF && options->collector != COLLECTOR_NONE;
-    space->poisoning = options->verify || space->stressed;
+    space->poisoning =
+        options->verify || space->stressed || os_under_address_sanitizer() || os_under_valgrind();
 
     /* In a cgroup, running out should be an error that the program sees, not the kernel's kill. */
     if (options->limit == OPTION_UNSET && machine.memory_limit != UINT64_MAX) {

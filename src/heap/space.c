@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "heap/segment.h"
+#include "os/checker.h"
 #include "os/machine.h"
 #include "os/memory.h"
 
@@ -98,6 +99,7 @@ bool space_init(struct space *space, size_t span) {
     space->tags = (struct tag_rule){0, 0, ~(wr_word)0};
     space->displacement_max = SIZE_MAX;
     space->extent = UNIT;
+    os_checker_resize_root(space->base, 0, UNIT);
     space->limit = SIZE_MAX;
     lock_init(&space->lock, LOCK_SPACE);
     arena_init(&space->arena);
@@ -105,6 +107,8 @@ bool space_init(struct space *space, size_t span) {
 }
 
 void space_destroy(struct space *space) {
+    os_checker_resize_root(space->base, space->extent, 0);
+    os_checker_permit(space->base, space->extent);
     arena_destroy(&space->arena);
     os_unmap(space->mapping, space->mapping_size);
 }
@@ -147,6 +151,7 @@ static bool space_extend(struct space *space, size_t count) {
     space_choose_pages(space, to);
     space_adopt_huge_tables(space, from, to);
     free_units_assign(&space->free, from / UNIT, (to - from) / UNIT, true);
+    os_checker_resize_root(space->base, from, to);
     POKE(&space->extent, to);
     return true;
 }

@@ -127,16 +127,21 @@ static void a_pointer_is_hidden_from_the_marker_without_the_barrier(fixture *f) 
     finish_cycle(f);
 }
 
+/* AddressSanitizer would report these reads. */
+static __attribute__((no_sanitize("address"), noinline)) bool is_poisoned(const volatile cell *c) {
+    return c->key != 7 && c->next != NULL;
+}
+
 static void verify_poisons_freed_memory(fixture *f) {
     f->roots[0] = cell_new(f->t, &cell_type, 0);
     const cell *const young = cell_new(f->t, &cell_type, 7);
     const cell *const old = f->roots[1] = cell_new(f->t, &cell_type, 7);
     wr_collect_minor(f->t);
     finish_cycle(f);
-    assert_true(young->key != 7 && young->next != NULL);
+    assert_true(is_poisoned(young));
     f->roots[1] = NULL;
     wr_collect(f->t);
-    assert_true(old->key != 7 && old->next != NULL);
+    assert_true(is_poisoned(old));
 }
 
 static void stress_collects_every_n_allocations(fixture *f) {

@@ -36,7 +36,7 @@ class Case(unittest.TestCase):
 
     def execute(self, *argv, options="", status=0, **more):
         done = subprocess.run(
-            argv, capture_output=True, timeout=240, check=False, **self.settings(options), **more
+            argv, capture_output=True, timeout=120, check=False, **self.settings(options), **more
         )
         if status is not None:
             self.assertEqual(done.returncode, status, done.stderr)
