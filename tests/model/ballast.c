@@ -41,11 +41,18 @@ wr_word *ballast_extend(actor *a, size_t count, size_t branch_length) {
     return (wr_word *)&((ballast *)w->ballast)->held;
 }
 
+/* The last word of a piece repeats its number. */
+static size_t *flotsam_end(wr_thread *t, flotsam *piece) {
+    return (size_t *)((char *)piece + wr_usable_size(t, piece)) - 1;
+}
+
 /* Allocates much at once. As much as all of it, or hardly any, lives until the end of the step. */
 void step_flood(actor *a) {
-    const wr_type *const type = one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
-    const size_t size = sizeof(flotsam) << choose(a, 7);
-    const size_t count = choose(a, a->world->flood);
+    const wr_type *const type =
+        a->world->uses.moving && one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
+    const bool large = one_in(a, 16);
+    const size_t size = large ? WR_SMALL_MAX + 1 : sizeof(flotsam) << choose(a, 7);
+    const size_t count = choose(a, a->world->flood) / (large ? 128 : 1);
     const size_t kept_one_in = (size_t)1 << choose(a, 8);
     flotsam *list = NULL;
     WR_ROOT(a->t, list);
@@ -56,12 +63,17 @@ void step_flood(actor *a) {
         if (!piece) {
             break;
         }
+        if (large && wr_extend(a->t, piece, size + choose(a, size))) {
+            REQUIRE(*flotsam_end(a->t, piece) == 0, NULL, "an extension is not zero");
+        }
         if (i % kept_one_in == 0) {
             *piece = (flotsam){list, ++kept};
+            *flotsam_end(a->t, piece) = kept;
             list = piece;
         }
     }
     for (; kept > 0; list = list->next, kept--) {
-        REQUIRE(list && list->number == kept, NULL, "a flood's list was freed while reachable");
+        REQUIRE(list && list->number == kept && *flotsam_end(a->t, list) == kept, NULL,
+                "a flood's list was freed while reachable");
     }
 }

@@ -142,12 +142,15 @@ static void add_kind(world *w, kind k, unsigned flags) {
     w->kinds[w->kind_count++] = k;
 }
 
-void kinds_create(world *w, bool conservative) {
+void kinds_create(world *w) {
     for (size_t i = 0; i < COUNT(described_kinds); i++) {
-        add_kind(w, described_kinds[i], 0);
-        add_kind(w, described_kinds[i], WR_MOVABLE);
+        const kind k = described_kinds[i];
+        if ((w->uses.callbacks || !trace_of(k.style)) && (w->uses.destructors || !k.destructor)) {
+            add_kind(w, k, 0);
+            add_kind(w, k, w->uses.moving ? WR_MOVABLE : 0);
+        }
     }
-    for (size_t i = 0; i < COUNT(builtin_kinds) - !conservative; i++) {
+    for (size_t i = 0; i < COUNT(builtin_kinds) - !w->uses.conservative; i++) {
         add_kind(w, builtin_kinds[i], 0);
     }
 }

@@ -9,7 +9,7 @@
 #include "model/model.h"
 #include "support/scale.h"
 
-enum { HANG_SECONDS = 300 };
+enum { PROGRAMS = 36, STEPS = 2000, HANG_SECONDS = 600 };
 
 static const char usage[] =
     "usage: model [--programs N] [--seconds N] [--first N] [--repeat] [--threads N] [--steps N]\n"
@@ -48,7 +48,7 @@ static plan parse_arguments(int argc, char **argv) {
                                             {"threads", required_argument, NULL, 't'},
                                             {"steps", required_argument, NULL, 'n'},
                                             {NULL, 0, NULL, 0}};
-    plan p = {.programs = 36, .limits = {.threads = 5, .steps = 2000, .ballast = 100000}};
+    plan p = {.programs = PROGRAMS, .limits = {.threads = 5, .steps = STEPS, .ballast = 100000}};
     p.limits.forks = !process_is_instrumented();
     for (int letter = 0; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         switch (letter) {
@@ -93,10 +93,10 @@ static void print_totals(const test_mode *mode, const model_totals *t) {
            t->finalizers_run, t->failed_allocations, t->forks);
 }
 
-/* A run long enough to tell must have done what its mode is there for. */
+/* Whether a run has done what its mode is there for. */
 static bool exercised(const test_mode *mode, const model_totals *t) {
-    if (t->steps < 100000 || (t->objects_audited && t->weak_reads_cleared && t->finalizers_run &&
-                              (!mode->overlaps || t->steps_in_phase[WR_PHASE_MARKING]))) {
+    if (t->objects_audited && t->weak_reads_cleared && t->finalizers_run &&
+        (!mode->overlaps || t->steps_in_phase[WR_PHASE_MARKING])) {
         return true;
     }
     (void)fprintf(stderr, "model: mode %s was not exercised\n", mode->name);
@@ -120,10 +120,11 @@ int main(int argc, char **argv) {
         alarm(HANG_SECONDS);
         model_run(name, &test_modes[mode], &choices, &p.limits, &totals[mode]);
     }
+    const bool long_enough_to_tell = !p.repeat && done >= PROGRAMS && p.limits.steps >= STEPS;
     bool passed = true;
     for (size_t mode = 0; mode < TEST_MODE_COUNT; mode++) {
         print_totals(&test_modes[mode], &totals[mode]);
-        passed = (p.repeat || exercised(&test_modes[mode], &totals[mode])) && passed;
+        passed = (!long_enough_to_tell || exercised(&test_modes[mode], &totals[mode])) && passed;
     }
     printf("%" PRIu64 " programs agreed with the model\n", done);
     return passed ? 0 : 1;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "model/shadow.h"
 #include "support/scale.h"
@@ -12,7 +13,8 @@
 enum { MAX_THREADS = 8, MAX_ROUNDS = 6 };
 
 static const char *program_name;
-static char program_options[256];
+static char program_options[320];
+static char profile_path[64];
 
 void model_fail(const record *about, const char *format, ...) {
     char message[256];
@@ -81,6 +83,13 @@ static void choose_options(actor *a, const test_mode *mode) {
     } else {
         ADD_ONE_OF(a, "", "", "stress=500", "stress=full:1000");
     }
+    if (!a->choices->bytes && one_in(a, 8)) { /* sampling changes how runs are cut */
+        (void)snprintf(profile_path, sizeof profile_path, P_tmpdir "/windrow-model-XXXXXX");
+        REQUIRE(close(mkstemp(profile_path)) == 0, NULL, "no temporary file");
+        char option[sizeof profile_path + 32];
+        (void)snprintf(option, sizeof option, "profile-interval=16K,profile=%s", profile_path);
+        add_option(option);
+    }
     w->flood = strstr(program_options, "stress") ? 64 : 4096;
 }
 
@@ -106,16 +115,28 @@ static void delay(const wr_event *event, void *data) {
     }
 }
 
+static bool give_up(wr_thread *t, size_t size, void *data) {
+    (void)t;
+    REQUIRE(((const world *)data)->may_exhaust, NULL, "no room for %zu bytes", size);
+    return false;
+}
+
 static void world_create(actor *a, const test_mode *mode, const model_limits *limits) {
     world *const w = a->world;
     choose_options(a, mode);
     w->heap = test_heap_new(NULL, program_options);
+    wr_on_exhaustion(w->heap, give_up, w);
     w->forks = limits->forks;
     if (one_in(a, 2)) {
         model_employ_every_helper(w->heap);
     }
     choose_tag_rule(a);
-    kinds_create(w, one_in(a, 5));
+    w->uses = (features){.callbacks = one_in(a, 2),
+                         .destructors = !one_in(a, 4),
+                         .moving = !one_in(a, 4),
+                         .links = !one_in(a, 6),
+                         .conservative = one_in(a, 5)};
+    kinds_create(w);
     fibers_create(w);
     REQUIRE(wr_sweep_hook_add(w->heap, cells_sweep, w) == WR_OK, NULL, "%s", wr_last_error());
     if (!a->choices->bytes && one_in(a, 2)) {
@@ -132,6 +153,9 @@ static void world_free(actor *a) {
     a->totals->collections += wr_collections(w->heap);
     a->totals->bytes_copied += wr_bytes_copied(w->heap);
     wr_heap_free(w->heap);
+    if (strstr(program_options, "profile")) {
+        unlink(profile_path);
+    }
     for (record *r = w->records, *next = NULL; r; r = next) {
         REQUIRE(r->destroyed == r->kind->destructor, r, "wr_heap_free did not destroy it");
         next = r->next;

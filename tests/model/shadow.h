@@ -139,15 +139,21 @@ typedef struct tag_rule {
     wr_word other_tag; /* makes an address into an immediate */
 } tag_rule;
 
+/* The engine takes other paths in a heap that has never held such objects. */
+typedef struct features {
+    bool callbacks, destructors, moving, links, conservative;
+} features;
+
 struct world {
     wr_heap *heap;
     tag_rule tags;
+    features uses;
     bool precise, resurrects, may_exhaust;
     bool signals; /* a thread that waits without saying so can be stopped */
     bool forks;
     size_t flood; /* a flood has fewer objects than this */
     kind kinds[MAX_KINDS];
-    size_t kind_count; /* the first LINK_KINDS hold links */
+    size_t kind_count; /* the first LINK_KINDS hold links, even if none is used */
     root globals[GLOBALS];
     weak_cell cells[WEAK_CELLS];
     fiber *fibers[FIBERS];
@@ -185,7 +191,7 @@ void *model_calloc(size_t size);
 
 /* kinds.c */
 enum { LINK_KINDS = 6, OUTSIDE_WORDS = 4 };
-void kinds_create(world *w, bool conservative);
+void kinds_create(world *w);
 const kind *kind_of_link(actor *a, kind_style style);
 word_class kind_class(const kind *k, size_t index);
 

@@ -61,7 +61,9 @@ ref link_follow(actor *a, ref box) {
     }
     if (r->kind->style == STYLE_WEAK) {
         const bool cleared = must_be_cleared(&r->link);
-        return observe(a, &r->link, cleared, r->link.target, wr_weak_get(a->t, object));
+        const bool empty = one_in(a, 2) && wr_weak_is_empty(a->t, object);
+        return observe(a, &r->link, cleared, r->link.target,
+                       empty ? NULL : wr_weak_get(a->t, object));
     }
     if (r->kind->style == STYLE_EPHEMERON) {
         return object_reach(read_ephemeron(a, r, object));
@@ -74,6 +76,9 @@ ref link_follow(actor *a, ref box) {
 
 /* A box that only the second scratch slot knows of, which lasts until box_fill. */
 static record *box_new(actor *a, kind_style style) {
+    if (!a->world->uses.links) {
+        return NULL;
+    }
     const ref box = object_new(a, kind_of_link(a, style));
     root_set(a, &a->scratch[1], box);
     return box.value.target;
