@@ -33,6 +33,7 @@
 static struct {
     bool running;
     bool helpers_allowed;
+    struct gc_marking marking;
     wr_visitor *visitor;   /* from step 2 to step 6 */
     struct marker *marker; /* from step 4 */
 } gc_cycle;
@@ -72,7 +73,8 @@ static void gc_on_roots(struct world *world, wr_visitor *visitor) {
 }
 
 static void gc_after_marking(wr_heap *heap, struct marker *marker) {
-    (void)heap;
+    gc_cycle.marking.live = heap->traces[MAJOR].bytes;
+    gc_cycle.marking.end = os_now();
     gc_cycle.marker = marker;
     gc_disclaim_protect(marker->visitor);
     gc_announce(GC_EVENT_MARK_END);
@@ -132,8 +134,7 @@ static void gc_pause(wr_cause cause) {
 }
 
 static void gc_run_cycle(wr_cause cause) {
-    const uint64_t start = os_now();
-    const uint64_t spent = PEEK(&libgc.space->gauges.young_bytes);
+    gc_cycle.marking = (struct gc_marking){.spent = gc_bytes_spent(), .start = os_now()};
     const GC_start_callback_proc on_start = GC_get_start_callback();
     gc_announce(GC_EVENT_START);
     if (on_start) {
@@ -149,8 +150,8 @@ static void gc_run_cycle(wr_cause cause) {
     gc_announce(GC_EVENT_RECLAIM_START);
     gc_finalizers_announce();
     gc_disclaim_run();
-    gc_pacing_plan(spent, start);
-    gc_figures_close_cycle(os_now() - start);
+    gc_pacing_plan(&gc_cycle.marking);
+    gc_figures_close_cycle(os_now() - gc_cycle.marking.start);
     gc_announce(GC_EVENT_RECLAIM_END);
     gc_announce(GC_EVENT_END);
 }

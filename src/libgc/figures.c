@@ -45,18 +45,12 @@ unsigned long GC_get_full_gc_total_time(void) {
 
 /* Units that are in use or still resident, or what the client asked for if that is more. */
 static uint64_t gc_heap_size(const struct space *space) {
-    const uint64_t held = space->gauges.heap_bytes + space->dirty_units * UNIT;
+    const uint64_t held = PEEK(&space->gauges.heap_bytes) + PEEK(&space->dirty_units) * UNIT;
     return greatest(held, PEEK(&gc_pacing.expanded));
 }
 
 size_t GC_get_heap_size(void) {
-    if (!libgc.started) {
-        return 0;
-    }
-    heap_lock(libgc.heap);
-    const uint64_t size = gc_heap_size(libgc.space);
-    heap_unlock(libgc.heap);
-    return size;
+    return libgc.started ? gc_heap_size(libgc.space) : 0;
 }
 
 static struct GC_prof_stats_s gc_stats(void) {

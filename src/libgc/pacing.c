@@ -9,12 +9,13 @@
 #include "libgc/cycle.h"
 #include "libgc/figures.h"
 #include "libgc/finalize.h"
+#include "libgc/links.h"
 #include "os/machine.h"
 #include "os/mappings.h"
 #include "os/process.h"
 
 #define GC_CHECK_INTERVAL (64 * KIB)
-#define GC_BUDGET_MIN (2 * MIB)
+#define GC_BUDGET_MIN MIB
 #define GC_BUDGET_FOR_FINALIZERS (256 * KIB)
 
 /* Memory outside the heap counts up to this much. */
@@ -75,9 +76,15 @@ void GC_incr_bytes_freed(size_t bytes) {
     gc_pacing.adjustment -= (int64_t)bytes;
 }
 
-static uint64_t gc_bytes_spent(void) {
+static size_t gc_entry_count(void) {
+    return gc_finalizers.count + gc_short_links.count + gc_long_links.count;
+}
+
+/* Finalizers and links take memory too, in tables that are on average half full. */
+uint64_t gc_bytes_spent(void) {
     const int64_t spent = (int64_t)PEEK(&libgc.space->gauges.young_bytes) + gc_pacing.adjustment;
-    return spent > 0 ? (uint64_t)spent : 0;
+    return (spent > 0 ? (uint64_t)spent : 0) +
+           excess(gc_entry_count(), gc_pacing.entries) * 2 * sizeof(struct gc_entry);
 }
 
 /* Finalizers often stand for something scarcer than memory. */
@@ -89,7 +96,7 @@ static bool gc_finalizers_are_dense(void) {
 }
 
 static uint64_t gc_budget(void) {
-    const uint64_t live = libgc.heap->pacer.live;
+    const uint64_t live = gc_pacing.live;
     const uint64_t divisor = greatest(GC_get_free_space_divisor(), 1);
     const uint64_t usual = greatest(gc_pacing.earned, GC_BUDGET_MIN);
     uint64_t budget = greatest(usual, excess(gc_pacing.peak, live)) * GC_DEFAULT_DIVISOR / divisor;
@@ -112,30 +119,32 @@ static uint64_t gc_square_root(uint64_t square) {
 }
 
 /* A collection that was descheduled says little, so the cost rises only by steps. */
-static void gc_measure_cost(uint64_t spent, uint64_t start, uint64_t end) {
-    if (spent >= GC_CHECK_INTERVAL) {
-        const double ratio = (double)(end - start) / (double)(start - gc_pacing.last_end + 1);
-        const uint64_t cost = (uint64_t)((double)spent * (ratio < 2 ? ratio : 2));
+static void gc_measure_cost(const struct gc_marking *marking) {
+    if (marking->spent >= GC_CHECK_INTERVAL) {
+        const double ratio = (double)(marking->end - marking->start) /
+                             (double)(marking->start - gc_pacing.last_end + 1);
+        const uint64_t cost = (uint64_t)((double)marking->spent * (ratio < 2 ? ratio : 2));
         const uint64_t known = gc_pacing.cost ? gc_pacing.cost : cost;
         gc_pacing.cost = (known + least(cost, 3 * known)) / 2;
     }
-    gc_pacing.last_end = end;
+    gc_pacing.last_end = os_now();
 }
 
 /* Static data that was never written takes no memory, but has to be scanned like any other. */
 static void gc_measure_outside(void) {
     enum { EVERY = 8, ROOT_BYTES_PER_NS = 8 };
     if (GC_gc_no % EVERY == 1) {
-        const uint64_t resident = excess(os_process_resident(), PEEK(&libgc.space->extent));
+        const uint64_t own = PEEK(&libgc.space->extent) + PEEK(&gc_arena()->bytes);
+        const uint64_t resident = excess(os_process_resident(), own);
         const uint64_t roots = libgc.heap->pacer.root_ns * ROOT_BYTES_PER_NS;
         gc_pacing.outside = least(greatest(resident, roots), GC_OUTSIDE_MAX);
     }
 }
 
-void gc_pacing_plan(uint64_t spent, uint64_t start) {
+void gc_pacing_plan(const struct gc_marking *marking) {
     enum { GENEROSITY_PERCENT = 150, PEAK_DECAY = 256 };
-    const uint64_t live = libgc.heap->pacer.live;
-    gc_measure_cost(spent, start, os_now());
+    const uint64_t live = gc_pacing.live = marking->live;
+    gc_measure_cost(marking);
     gc_measure_outside();
     const uint64_t needed = live + gc_pacing.outside;
     const uint64_t best = gc_square_root(gc_pacing.cost / KIB * (needed / KIB)) * KIB;
@@ -146,13 +155,14 @@ void gc_pacing_plan(uint64_t spent, uint64_t start) {
     const uint64_t goal = live + gc_pacing.earned;
     gc_pacing.peak = clamped(gc_pacing.peak - gc_pacing.peak / PEAK_DECAY, goal, 2 * goal);
     gc_pacing.finalizers = gc_finalizers.count;
+    gc_pacing.entries = gc_entry_count();
     gc_pacing.adjustment = 0;
     POKE(&gc_pacing.checkpoint, 0);
 
     /* The engine keeps free memory up to its goal. */
     const uint64_t budget = gc_budget();
     lock_acquire(&libgc.space->lock);
-    libgc.heap->pacer.goal = live + budget;
+    libgc.heap->pacer.goal = libgc.heap->pacer.live + budget;
     lock_release(&libgc.space->lock);
 }
 

@@ -20,7 +20,8 @@ struct gc_pacing {
     uint64_t earned;   /* the budget that those call for */
     uint64_t peak;     /* the largest size lately earned */
     uint64_t last_end; /* of a collection */
-    size_t finalizers; /* registered by then */
+    uint64_t live;     /* what it found, without the objects that await finalizers */
+    size_t finalizers, entries; /* registered by then; the second counts links too */
     uint64_t reported_size;
     uint64_t tick_time, tick_allocated, allocated_at_idle;
 
@@ -32,9 +33,19 @@ INTERNAL struct gc_pacing gc_pacing;
 /* Either size may be 0. */
 INTERNAL void gc_pacing_start(uint64_t initial_size, uint64_t limit);
 
-/* After a collection that began at `start`, when `spent` bytes had been allocated since the last.
- * These two need the allocation lock. */
-INTERNAL void gc_pacing_plan(uint64_t spent, uint64_t start);
+/* The next three need the allocation lock. */
+
+/* Since the last collection. */
+INTERNAL uint64_t gc_bytes_spent(void);
+
+/* A collection up to the end of marking from the roots. What follows is work on garbage, which a
+ * larger budget would not save. */
+struct gc_marking {
+    uint64_t spent, live;
+    uint64_t start, end;
+};
+
+INTERNAL void gc_pacing_plan(const struct gc_marking *marking);
 
 /* Returns to the system the free memory that the budget does not call for, or all of it. */
 INTERNAL void gc_pacing_release(bool everything);

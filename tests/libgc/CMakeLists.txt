@@ -26,8 +26,7 @@ add_test(NAME libgc.seeded COMMAND libgc_seeded_test)
 
 # `libgc_fuzz -max_total_time=SECONDS` searches for call sequences that break the model.
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
-  windrow_unity(${CMAKE_CURRENT_BINARY_DIR}/fuzz_unit.c
-    ${WINDROW_CORE_SOURCES} ${WINDROW_LIBGC_SOURCES})
+  windrow_unity(${CMAKE_CURRENT_BINARY_DIR}/fuzz_unit.c ${WINDROW_SOURCES} ${WINDROW_LIBGC_SOURCES})
   add_executable(libgc_fuzz EXCLUDE_FROM_ALL fuzz.c model.c ${CMAKE_CURRENT_BINARY_DIR}/fuzz_unit.c)
   target_link_libraries(libgc_fuzz PRIVATE windrow_private)
   target_compile_options(libgc_fuzz PRIVATE -UNDEBUG -fsanitize=fuzzer)

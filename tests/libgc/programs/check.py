@@ -1,9 +1,11 @@
 """Runs jobs on the stock collector and on Windrow, and requires the same output.
 
-Exits with 77, which CTest reports as a skip, if none of the programs is installed.
+Exits with 77, which CTest reports as a skip, if none of the programs is installed. Slow jobs
+run in every mode only if WINDROW_TEST_FULL is set.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -11,7 +13,15 @@ from pathlib import Path
 
 from jobs import JOBS
 
-MODES = {"default": [], "verify": ["--verify"], "stress": ["--stress", "--verify"]}
+# Stress bypasses the fast paths, so `often` collects nearly as much without it.
+MODES = {
+    "default": ["--"],
+    "often": ["env", "GC_FREE_SPACE_DIVISOR=20"],
+    "verify": ["--verify", "--"],
+    "stress": ["--stress", "--verify", "--"],
+}
+
+FULL = bool(os.environ.get("WINDROW_TEST_FULL"))
 
 
 def output_of(command, environment):
@@ -32,10 +42,10 @@ def check(job, options):
     expected = output_of(command, environment)
     if not expected:
         sys.exit(f"{job.name} printed nothing on the stock collector")
-    for mode in options.mode or MODES:
+    for mode in options.mode or (["default"] if job.slow and not FULL else MODES):
         start = time.monotonic()
         for run in range(options.repeat):
-            actual = output_of([options.windrow, "run", *MODES[mode], "--", *command], environment)
+            actual = output_of([options.windrow, "run", *MODES[mode], *command], environment)
             if actual != expected:
                 sys.exit(f"{job.name}, {mode}, run {run}: {actual[:999]} is not {expected[:999]}")
         seconds = time.monotonic() - start

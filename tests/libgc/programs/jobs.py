@@ -22,6 +22,7 @@ class Job:
     test_size: int
     bench_size: Optional[int] = None  # None: not a benchmark
     threaded: bool = False
+    slow: bool = False
     variables: tuple = ()
 
     def installed(self):
@@ -116,7 +117,7 @@ JOBS = [
     Job("ecl-threads", "ecl", ecl("threads"), 2, 100, threaded=True),
     Job("crystal-fibers", "crystal", crystal("fibers"), 4, 400),
     Job("crystal-threads", "crystal", crystal("threads", "-Dpreview_mt"), 4, 400, threaded=True),
-    Job("crystal-compiler", "crystal", crystal_compiler, 1, 1),
+    Job("crystal-compiler", "crystal", crystal_compiler, 1, 1, slow=True),
     Job("nix", "nix-instantiate", nix, 5, 100),
     Job("neko", "nekoc", neko, 20, 1000, variables=(("JOB_THREADS", "0"),)),
     Job("neko-threads", "nekoc", neko, 8, threaded=True, variables=(("JOB_THREADS", "3"),)),
