@@ -1,6 +1,6 @@
 /* The messages are those of pprof's profile.proto. The fields of a message may come in any order,
- * so each string goes out as it is first needed. Functions are named from symbol tables; where
- * pprof finds debugging information in the files that the mappings name, it uses that instead. */
+ * so each string goes out as it is first needed. Functions are named from symbol tables. For lines,
+ * pprof can look each address up in the file that its mapping names. */
 #include "inspect/pprof.h"
 
 #include <errno.h>
@@ -95,9 +95,13 @@ static void pprof_write_bytes(const struct pprof *pprof, unsigned field, const c
 }
 
 /* Returns its number. */
-static uint64_t pprof_write_string(struct pprof *pprof, const char *text) {
-    pprof_write_bytes(pprof, PPROF_STRING, text, least(strlen(text), PPROF_STRING_MAX));
+static uint64_t pprof_write_text(struct pprof *pprof, const char *text, size_t length) {
+    pprof_write_bytes(pprof, PPROF_STRING, text, least(length, PPROF_STRING_MAX));
     return pprof->strings++;
+}
+
+static uint64_t pprof_write_string(struct pprof *pprof, const char *text) {
+    return pprof_write_text(pprof, text, strlen(text));
 }
 
 /* The last kind of value is the one that pprof shows by default. */
@@ -165,13 +169,25 @@ static void pprof_write_samples(struct pprof *pprof, const struct profile *profi
     arena_free(pprof->arena, live, size);
 }
 
+/* Compilers split and clone functions, and name the pieces with a suffix. */
+static uint64_t pprof_write_function_name(struct pprof *pprof, const char *symbol) {
+    static const char *const suffixes[] = {".cold", ".constprop.", ".isra.", ".lto_priv.",
+                                           ".part."};
+    size_t length = strlen(symbol);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *const suffix = strstr(symbol, suffixes[i]);
+        length = suffix ? least(length, (size_t)(suffix - symbol)) : length;
+    }
+    return pprof_write_text(pprof, symbol, length);
+}
+
 static void pprof_write_location(struct pprof *pprof, size_t number, uint64_t mapping,
                                  uintptr_t address) {
     struct pprof_message location = {0};
     pprof_integers(&location, (uint64_t[]){number, mapping, address}, 3);
     const char *const symbol = os_symbol_at(&pprof->symbols, address);
     if (symbol) {
-        const uint64_t name = pprof_write_string(pprof, symbol);
+        const uint64_t name = pprof_write_function_name(pprof, symbol);
         pprof_write_record(pprof, PPROF_FUNCTION, (uint64_t[]){++pprof->functions, name, name}, 3);
         pprof_record(&location, PPROF_LOCATION_LINE, &pprof->functions, 1);
     }
@@ -193,10 +209,13 @@ static void pprof_write_mapping(void *data, const struct os_segment *segment, co
     struct pprof *const pprof = data;
     const size_t page = os_page_size();
     if (segment->executable) {
-        const uint64_t mapping[] = {++pprof->mappings, round_down(segment->range.low, page),
+        const uint64_t mapping[] = {++pprof->mappings,
+                                    round_down(segment->range.low, page),
                                     round_up(segment->range.high, page),
                                     round_down(segment->file_offset, page),
-                                    pprof_write_string(pprof, path)};
+                                    pprof_write_string(pprof, path),
+                                    0, /* no build id */
+                                    true /* functions are named */};
         pprof_write_record(pprof, PPROF_MAPPING, mapping, COUNT_OF(mapping));
         pprof_write_locations(pprof, segment->range, pprof->mappings);
     }

@@ -28,6 +28,12 @@ static void timeline_member(struct output *output, const char *key, uint64_t val
     output_number(output, value, after);
 }
 
+/* Viewers add microseconds as doubles, and drop a span that seems to overlap the next. Eighths add
+ * up exactly. */
+static uint64_t timeline_rounded(uint64_t nanoseconds) {
+    return nanoseconds - nanoseconds % (MICROSECOND / 8);
+}
+
 /* In microseconds, to three places. */
 static void timeline_time(struct output *output, const char *key, uint64_t nanoseconds) {
     timeline_member(output, key, nanoseconds / 1000, '.');
@@ -46,7 +52,7 @@ static void timeline_head(const struct timeline *timeline, const char *phase, co
     output_text(output, "\",\"name\":\"");
     output_text(output, name);
     output_text(output, suffix);
-    timeline_time(output, "\",\"ts\":", time);
+    timeline_time(output, "\",\"ts\":", timeline_rounded(time));
     timeline_member(output, "\"pid\":", (uint64_t)timeline->process, ',');
     timeline_member(output, "\"tid\":", (uint64_t)timeline_thread.id, ',');
 }
@@ -99,7 +105,8 @@ static void timeline_span(const struct timeline *timeline, const wr_event *event
                       : event->span == WR_SPAN_SLICE ? " slice"
                                                      : "",
                       event->start_ns);
-        timeline_time(timeline->output, "\"dur\":", event->time_ns - event->start_ns);
+        timeline_time(timeline->output, "\"dur\":",
+                      timeline_rounded(event->time_ns) - timeline_rounded(event->start_ns));
     }
     timeline_arguments(timeline->output, event);
 }

@@ -107,6 +107,6 @@ def read_profile(path):
         stack = [names[number] for number in reversed(sample[1])]
         *_, function = takewhile(lambda name: not dropped.fullmatch(name), stack)
         for kind, value in zip(kinds, sample[2]):
-            totals[kind][function.split(".")[0]] += value
+            totals[kind][function] += value
             totals[kind]["type " + strings[decode(sample[3][0])[2][0]]] += value
     return totals
