@@ -11,6 +11,9 @@
 /* How long one waits for another tracer to share, before it goes back to sleep. */
 #define HELPER_PATIENCE (100 * MICROSECOND)
 
+/* A minor collection that has taken this long has outgrown the cache. */
+#define NURSERY_COLD_AFTER MILLISECOND
+
 /* More than this gain little, because marking is bound by memory. */
 enum { HELPERS_USUAL_MAX = 15 };
 
@@ -32,6 +35,7 @@ void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus) {
 }
 
 void helpers_note_demand(struct helpers *helpers, unsigned busy) {
+    helpers->busy = busy;
     helpers->spare = (unsigned)excess(helpers->cpus, greatest(busy, 1));
 }
 
@@ -42,8 +46,12 @@ void helpers_wake(struct helpers *helpers) {
     }
 }
 
-void helpers_rally(struct trace *trace) {
+void helpers_rally(struct trace *trace, uint64_t elapsed) {
     struct helpers *const helpers = &CONTAINER_OF(trace->space, wr_heap, space)->helpers;
+    /* A lone thread's nursery is in its own cache, and helpers would only slow it down. */
+    if (trace->generation == MINOR && helpers->busy <= 1 && elapsed < NURSERY_COLD_AFTER) {
+        return;
+    }
     if (PEEK(&trace->stopped) ? helpers->cpus > 1 : helpers->spare > 0) {
         helpers_wake(helpers);
     }

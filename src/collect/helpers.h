@@ -11,6 +11,7 @@ struct helpers {
     uint64_t bytes_each; /* one is worth having for each so many bytes that may have to be marked */
 
     unsigned cpus;          /* to share with the program; unlimited if `workers` was chosen */
+    _Atomic unsigned busy;  /* the program's threads that ran before the last pause */
     _Atomic unsigned spare; /* how many may work while the program runs */
 
     struct lock lock; /* guards the list and `bans` */
@@ -45,7 +46,7 @@ static inline bool helpers_are_marking(const struct helpers *helpers) {
 INTERNAL void helpers_wake(struct helpers *helpers);
 
 /* For trace_init. */
-INTERNAL void helpers_rally(struct trace *trace);
+INTERNAL void helpers_rally(struct trace *trace, uint64_t elapsed);
 
 /* In a forked child, where they do not exist. */
 INTERNAL void helpers_forget(wr_heap *heap);

@@ -9,6 +9,7 @@
 #include "os/stack.h"
 
 enum {
+    CACHE_LINE = 64,
     RUN_FIRST = 256,         /* bytes in a thread's first run in a bin */
     RUN_OWNING = 8192,       /* a run that wants this much takes the rest of a segment */
     RUN_SHORT_HOLE = 512,    /* one of fewer bytes is not worth a run of its own, */
@@ -143,6 +144,10 @@ static void run_scatter(struct space *space, struct allocator *allocator, struct
 
     for (uint64_t left = space->poisoning ? slots : 0; left; left &= left - 1) {
         poison_lift(space, lowest_offset(word, left), bin->size);
+    }
+    /* The hardware sees no pattern in such writes. */
+    for (size_t line = 0; line < BITMAP_WORD_SPAN; line += CACHE_LINE) {
+        __builtin_prefetch(run->origin + (size_t)2 * BITMAP_WORD_SPAN + line, 1);
     }
     const bool zeroing = run_needs_zeroing(space, allocator, run, bin);
     for (size_t i = 0; i < 2 && cover.words[i]; i++) {

@@ -2,7 +2,7 @@
 #include "heap/segment.h"
 
 /* Less room than this share of a segment is not worth the search, unless memory is short. */
-enum { WORTHWHILE_SHARE = 16 };
+enum { WORTHWHILE_SHARE = 8 };
 
 size_t segment_reserve(struct space *space, size_t count, size_t align, size_t limit,
                        bool *zeroed) {

@@ -10,7 +10,7 @@
  *
  * Where objects lie in the order they were linked, walking them one by one is faster still, and for
  * a list there is nothing to batch. So the tracer tries a walk now and then, and keeps to walks for
- * as long as they are long. */
+ * as long as they pay. */
 #include "trace/scan.h"
 
 enum {
@@ -18,8 +18,12 @@ enum {
     SCAN_SHALLOW = 8,   /* fewer references than this are not worth a batch */
     CHUNK_WORDS = 2048, /* a large object is scanned, and shared, in pieces of this size */
 
-    WALK_LONG = 64,  /* objects */
-    WALK_CREDIT = 8, /* how many short walks in a row a long one pays for */
+    /* A walk earns a credit for each object. Starting one costs a few, or more if it is far from
+     * the last and so waits for memory. */
+    WALK_COST_NEAR = 4,
+    WALK_COST_FAR = 40,
+    WALK_NEAR = 64 * 1024,
+    WALK_CREDIT_MAX = 1024,
 
     /* A step ends after scanning this many bytes, counting each reference and each round too. */
     STEP_FUEL = 96 * 1024,
@@ -256,9 +260,25 @@ static ALWAYS_INLINE bool scan_try_walk(struct tracer *tracer) {
     }
     const size_t offset = *--tracer->top;
     tracer_make_room(tracer);
-    const bool long_walk = tracer_walk(tracer, offset) >= WALK_LONG;
-    tracer->walk_credit = long_walk ? WALK_CREDIT : (unsigned)excess(tracer->walk_credit, 1);
+    const bool near = offset - tracer->last_walk + WALK_NEAR < (size_t)2 * WALK_NEAR;
+    const size_t earned = tracer->walk_credit + tracer_walk(tracer, offset);
+    tracer->walk_credit =
+        least(excess(earned, near ? WALK_COST_NEAR : WALK_COST_FAR), WALK_CREDIT_MAX);
+    tracer->last_walk = offset;
     return true;
+}
+
+/* Tries one of the older references, which are the likeliest to lead far. */
+static void scan_plan_trial_walk(struct tracer *tracer) {
+    if (tracer->walk_credit == 0) {
+        tracer->walk_credit = 1;
+        if (tracer_depth(tracer) > 0) {
+            size_t *const older = &tracer->stack[tracer->trials++ % 8 * tracer_depth(tracer) / 16];
+            const size_t offset = *older;
+            *older = tracer->top[-1];
+            tracer->top[-1] = offset;
+        }
+    }
 }
 
 /* Takes a segment's pending objects, or the next chunk of a large one. False if none is queued. */
@@ -293,7 +313,7 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vect
     struct scan_batch batches[2];
     struct scan_batch *fetching = &batches[0];
     fetching->count = 0;
-    tracer->walk_credit += tracer->walk_credit == 0;
+    scan_plan_trial_walk(tracer);
     const uint64_t work_before = tracer->work;
     /* What has been claimed cannot be posted, so a step never ends with a batch in flight. */
     for (size_t spent = 0;; spent += FUEL_PER_ROUND) {

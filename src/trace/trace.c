@@ -22,7 +22,7 @@ static void shader_pin(wr_visitor *visitor, const struct slot *slot, const any_w
 }
 
 void trace_init(struct trace *trace, struct space *space, enum generation generation,
-                void (*rally)(struct trace *)) {
+                void (*rally)(struct trace *, uint64_t)) {
     trace->space = space;
     trace->generation = generation;
     trace->condemned = generation == MINOR ? space->young : space->white;

@@ -31,8 +31,8 @@ struct trace {
     uint64_t *condemned, *pending;
     wr_visitor shader; /* posts whatever it is shown; any thread may use it */
 
-    /* Called by a tracer that has work to spare. */
-    void (*rally)(struct trace *trace);
+    /* Called now and then by a tracer that has work to spare, and has been at it for so long. */
+    void (*rally)(struct trace *trace, uint64_t elapsed);
 
     bool stopped; /* the world is, so any callback may run; changes while the trace is closed */
 
@@ -51,7 +51,7 @@ struct trace {
 };
 
 INTERNAL void trace_init(struct trace *trace, struct space *space, enum generation generation,
-                         void (*rally)(struct trace *));
+                         void (*rally)(struct trace *, uint64_t));
 
 /* Starts a closed, empty trace afresh. */
 INTERNAL void trace_begin(struct trace *trace);

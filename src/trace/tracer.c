@@ -85,8 +85,8 @@ static void tracer_publish(struct tracer *tracer) {
     tracer->objects = tracer->bytes = tracer->work = 0;
 }
 
-/* Between steps: makes room for other tracers, and calls for them if that is worthwhile. */
-static void tracer_cooperate(struct tracer *tracer, bool rally) {
+/* Between steps: makes room for other tracers. Returns true if there is work to spare. */
+static bool tracer_cooperate(struct tracer *tracer) {
     struct trace *const trace = tracer->trace;
     const bool plenty = tracer_depth(tracer) >= SHARE_MIN;
     if (plenty && trace->hungry && !trace_has_queued(trace)) {
@@ -97,9 +97,7 @@ static void tracer_cooperate(struct tracer *tracer, bool rally) {
         trace_share(trace);
         tracer->entry = TRACE_SHARED;
     }
-    if (rally && (plenty || queued)) {
-        trace->rally(trace);
-    }
+    return plenty || queued;
 }
 
 bool quantum_is_over(const struct quantum *quantum, const struct trace *trace, uint64_t now) {
@@ -110,16 +108,17 @@ bool quantum_is_over(const struct quantum *quantum, const struct trace *trace, u
 /* Works inside the trace until there is nothing to take, or the quantum is over. */
 static void tracer_work(struct tracer *tracer, const struct quantum *quantum) {
     enum { STEPS_PER_REPORT = 8 };
-    uint64_t next_rally = 0;
+    const uint64_t start = os_now();
+    uint64_t next_rally = start + RALLY_AFTER;
     for (unsigned steps = 1; tracer_step(tracer); steps++) {
         const uint64_t now = os_now();
         if (quantum_is_over(quantum, tracer->trace, now)) {
             tracer_spill(tracer);
             break;
         }
-        tracer_cooperate(tracer, next_rally != 0 && now >= next_rally);
-        if (now >= next_rally) {
-            next_rally = now + (steps == 1 ? 1 : 16) * RALLY_AFTER;
+        if (tracer_cooperate(tracer) && now >= next_rally) {
+            tracer->trace->rally(tracer->trace, now - start);
+            next_rally = now + 16 * RALLY_AFTER;
         }
         if (steps % STEPS_PER_REPORT == 0) {
             tracer_publish(tracer);

@@ -17,9 +17,9 @@ struct tracer {
     unsigned home; /* the queue that it posts to, and takes from first */
     bool is_helper;
     enum trace_entry entry;
-    uint64_t objects, bytes, work; /* not yet added to the trace's */
-    struct wr_ephemeron *woken;    /* by the current round of the inner loop */
-    unsigned walk_credit;          /* see scan.c */
+    uint64_t objects, bytes, work;         /* not yet added to the trace's */
+    struct wr_ephemeron *woken;            /* by the current round of the inner loop */
+    size_t walk_credit, last_walk, trials; /* see scan.c */
     size_t *top;
     size_t stack[TRACER_STACK + OS_VECTOR_WORDS];
 };
