@@ -56,7 +56,7 @@ bench_backend(mimalloc DEFINE BENCH_MIMALLOC LIBRARY ${BENCH_MIMALLOC_LIBRARY}
   PROGRAMS ${suite_owned} ${wide_owned} probes/allocate probes/idle)
 
 bench_backend(windrow LIBRARY windrow_static
-  SOURCES backend/on_windrow.c PROGRAMS ${native} probes/full)
+  SOURCES backend/on_windrow.c PROGRAMS ${native} probes/full probes/snapshot)
 bench_backend(windrow-movable DEFINE BENCH_MOVABLE LIBRARY windrow_static
   SOURCES backend/on_windrow.c PROGRAMS ${suite} probes/compaction)
 bench_backend(windrow-tagged DEFINE BENCH_TAGGED LIBRARY windrow_static
