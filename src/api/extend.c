@@ -32,7 +32,8 @@ static bool extend_large(struct space *space, const struct slot *slot, size_t co
 }
 
 bool wr_extend(wr_thread *t, void *object, size_t size) {
-    struct space *const space = mutator_of(t, __func__)->space;
+    const struct mutator *const m = mutator_of(t, __func__);
+    struct space *const space = m->space;
     const size_t offset = space_offset(space, object);
     struct slot slot;
     if (!space_locate(space, offset, &slot) || slot.start != offset) {
@@ -42,6 +43,9 @@ bool wr_extend(wr_thread *t, void *object, size_t size) {
     if (more == 0 || more > WR_EXTEND_MAX || slot.bin->size != 0 ||
         !space_is_young(space, offset)) {
         return more == 0;
+    }
+    if (m->allocator->sampler.interval != 0) {
+        return false; /* the profile would miss these bytes */
     }
     lock_acquire(&space->lock);
     const bool extended = extend_large(space, &slot, round_up(more, UNIT) / UNIT);
