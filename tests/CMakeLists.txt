@@ -30,6 +30,7 @@ endforeach()
 # What CI runs under each sanitizer, beside the model test. ThreadSanitizer puts signals off and does
 # not support fork with threads, which rules out mutator.undeclared_waits and mutator.fork.
 set_property(TEST api.exhaustion collect.concurrent collect.finalization collect.incremental
+  containers.locks containers.records containers.vector
   mutator.automatic_roots mutator.precise_roots observe.path observe.reports report.options
   APPEND PROPERTY LABELS sanitize)
 

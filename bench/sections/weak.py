@@ -2,14 +2,15 @@
 
 Five million objects with weak references, finalizers or destructors, against Boehm's disappearing
 links and finalizers. `pauses` churns beside a million live weak references. The chains are of
-ephemerons, each value the next key, and run through memory in the named order.
+ephemerons, each value the next key, and run through memory in the named order. The short chain
+has 100,000 links, or 500,000 when shuffled, so that both lengths are beyond the cache.
 """
 
 from harness.jobs import Job
 from harness.tables import against, at, figure, most, ratio, table, targets
 
 SPEEDUPS = {"references": 3, "finalizers": 3, "destructors": 5}
-ORDERS = ("forward", "backward", "shuffled")
+ORDERS = {"forward": 100_000, "backward": 100_000, "shuffled": 500_000}
 
 
 def measure(bench):
@@ -18,7 +19,7 @@ def measure(bench):
         ours = Job([programs / "windrow", row, bench.scale])
         bench.compare(row, {"Windrow": ours, "Boehm": Job([programs / "boehm", row, bench.scale], peer=True)})
     for row in bench.select(ORDERS):
-        count = max(1, round(100_000 * bench.scale))
+        count = max(1, round(ORDERS[row] * bench.scale))
         sizes = {"Short": count, "Long": 10 * count}
         bench.compare(row, {c: Job([programs / "ephemerons", row, n]) for c, n in sizes.items()})
 

@@ -6,11 +6,13 @@ target_compile_features(containers_cxx_test PRIVATE cxx_std_17)
 target_link_libraries(containers_cxx_test PRIVATE windrow_internal)
 add_test(NAME containers.cxx COMMAND containers_cxx_test)
 
-foreach(mistake RANGE 0 9)
+add_library(containers_no_type_errors OBJECT type_errors.c)
+target_compile_definitions(containers_no_type_errors PRIVATE MISTAKE=0)
+target_link_libraries(containers_no_type_errors PRIVATE windrow_headers)
+
+foreach(mistake RANGE 1 9)
   add_test(NAME containers.type_errors.${mistake}
     COMMAND ${CMAKE_C_COMPILER} -std=c11 -Werror -fsyntax-only -DMISTAKE=${mistake}
             -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/type_errors.c)
-  if(mistake GREATER 0)
-    set_tests_properties(containers.type_errors.${mistake} PROPERTIES WILL_FAIL TRUE)
-  endif()
+  set_tests_properties(containers.type_errors.${mistake} PROPERTIES WILL_FAIL TRUE)
 endforeach()

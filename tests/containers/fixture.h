@@ -128,7 +128,9 @@ static inline void in_each_mode(const char *options, world_test *test) {
 static inline void under_stress(world_test *test) {
     in_each_mode("roots=precise,verify,stress", test);
     in_each_mode("roots=precise,verify,stress=major:5", test);
-    in_each_mode("verify,stress=minor:3", test);
+    if (!process_is_instrumented()) { /* whose own static data would be scanned every time */
+        in_each_mode("verify,stress=minor:3", test);
+    }
     in_world(NULL, "collector=none", test);
 }
 

@@ -125,16 +125,24 @@ static size_t mean_probes(const wr_map *map) {
             probes++;
         }
     }
-    return 100 * probes / map->used;
+    return map->used != 0 ? 100 * probes / map->used : 0;
+}
+
+static numbers *numbers_with_secret(wr_thread *t, rng *random) {
+    numbers *const map = numbers_new(t);
+    WR_MAP_CORE(map)->secret[0] = rng_next(random);
+    WR_MAP_CORE(map)->secret[1] = rng_next(random);
+    return map;
 }
 
 /* Each family defeats some common unkeyed hash. The tables are as full as they get. */
 static void patterned_keys_do_not_collide(void **state) {
     wr_thread *const t = *state;
     enum { FULL = MAP_GROUP_LOAD << 11 };
+    rng random = rng_new(0);
     for (unsigned shift = 0; shift <= 50; shift++) {
-        numbers *const shifted = numbers_new(t);
-        numbers *const mirrored = numbers_new(t);
+        numbers *const shifted = numbers_with_secret(t, &random);
+        numbers *const mirrored = numbers_with_secret(t, &random);
         for (uint64_t i = 0; i < FULL; i++) {
             assert_ok(WR_MAP_PUT(t, shifted, i << shift, i));
             assert_ok(WR_MAP_PUT(t, mirrored, (i << 32 | i) * (shift * 2 + 1), i));
@@ -146,7 +154,8 @@ static void patterned_keys_do_not_collide(void **state) {
     for (unsigned i = 0; i < FULL; i++) {
         char text[28]; /* "Ez" and "FY" are the same to a hash that multiplies by 33 */
         for (size_t bit = 0; bit < sizeof text / 2; bit++) {
-            memcpy(text + 2 * bit, (i >> bit & 1) != 0 ? "Ez" : "FY", 2);
+            text[2 * bit] = "EF"[i >> bit & 1];
+            text[2 * bit + 1] = "zY"[i >> bit & 1];
         }
         assert_ok(WR_MAP_PUT(t, texts, wr_string_new(t, text, sizeof text), 0));
     }
