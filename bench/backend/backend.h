@@ -3,6 +3,7 @@
  *   mutator                        a thread's handle
  *   OBJECT_TYPE(T, TRACED(f)...)   declares the struct T and its pointer fields
  *   NEW(t, T)                      an object, whose every field the caller fills in at once
+ *   MAKE(t, T, fields...)          the same from initialisers, whose pointers need no ROOT
  *   new_pointers(t, count)         an array of null pointers
  *   new_bytes(t, size)             plain data, not cleared
  *   new_shaped(t, shape)           an object of a type made at run time, its pointers null
@@ -33,6 +34,16 @@ static inline void *allocated(void *object) {
 #include "backend/on_mimalloc.h"
 #else
 #include "backend/on_windrow.h"
+#endif
+
+#ifndef MAKE
+#define MAKE(t, T, ...)                 \
+    __extension__({                     \
+        const T fields = {__VA_ARGS__}; \
+        T *const made = NEW(t, T);      \
+        *made = fields;                 \
+        made;                           \
+    })
 #endif
 
 #ifndef BENCH_MOVABLE

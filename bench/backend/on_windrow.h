@@ -40,6 +40,7 @@ typedef const wr_type *shape;
     wr_frame_push(t, &local##_frame, &(local), sizeof(__typeof__(local)) / sizeof(void *), \
                   &wr_pointer_type)
 #define UNROOT(t, local) wr_frame_pop(t, &local##_frame)
+#define MAKE(t, T, ...) ((T *)allocated(WR_MAKE(t, T, &T##_type, __VA_ARGS__)))
 
 typedef struct movable_pointers {
     void *first;

@@ -15,12 +15,8 @@ OBJECT_TYPE(value, TRACED(text), TRACED(items));
 
 /* A string whose characters the caller fills in. */
 static value *new_string(mutator *t, uint32_t length) {
-    char *text = new_bytes(t, length);
-    ROOT(t, text);
-    value *const string = NEW(t, value);
-    *string = (value){text, NULL, length, 0};
-    UNROOT(t, text);
-    return string;
+    char *const text = new_bytes(t, length);
+    return MAKE(t, value, text, NULL, length, 0);
 }
 
 static value *new_array(mutator *t) {

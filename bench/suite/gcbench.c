@@ -41,15 +41,11 @@ static node *bottom_up(mutator *t, int depth) {
     if (depth == 0) {
         return new_leaf(t, 0);
     }
-    struct {
-        node *left, *right;
-    } children = {bottom_up(t, depth - 1), NULL};
-    ROOT(t, children);
-    children.right = bottom_up(t, depth - 1);
-    node *const tree = NEW(t, node);
-    *tree = (node){children.left, children.right, depth, 0};
-    UNROOT(t, children);
-    return tree;
+    node *left = bottom_up(t, depth - 1);
+    ROOT(t, left);
+    node *const right = bottom_up(t, depth - 1);
+    UNROOT(t, left);
+    return MAKE(t, node, left, right, depth, 0);
 }
 
 static void release_tree(node *tree) {

@@ -26,15 +26,7 @@ static vertex *new_vertex(mutator *t, uint64_t name) {
 }
 
 static edge *new_edge(mutator *t, edge *next, vertex *target, uint64_t weight) {
-    struct {
-        edge *next;
-        vertex *target;
-    } ends = {next, target};
-    ROOT(t, ends);
-    edge *const fresh = NEW(t, edge);
-    *fresh = (edge){ends.next, ends.target, weight};
-    UNROOT(t, ends);
-    return fresh;
+    return MAKE(t, edge, next, target, weight);
 }
 
 /* Adds an edge, and drops the oldest if that makes too many. */

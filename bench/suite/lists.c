@@ -13,11 +13,7 @@ OBJECT_TYPE(cell, TRACED(rest));
 typedef const cell *list;
 
 static list cons(mutator *t, uint64_t value, list rest) {
-    ROOT(t, rest);
-    cell *const first = NEW(t, cell);
-    *first = (cell){rest, value};
-    UNROOT(t, rest);
-    return first;
+    return MAKE(t, cell, rest, value);
 }
 
 static list reverse_onto(mutator *t, list items, list result) {

@@ -13,15 +13,8 @@ OBJECT_TYPE(node, TRACED(child));
 /* A node with `near` on `side` and `far` on the other. */
 static const node *new_node(mutator *t, uint32_t key, uint32_t value, bool side, const node *near,
                             const node *far) {
-    const node *children[2] = {near, far};
-    ROOT(t, children);
-    node *const fresh = NEW(t, node);
-    fresh->child[side] = children[0];
-    fresh->child[!side] = children[1];
-    fresh->key = key;
-    fresh->value = value;
-    UNROOT(t, children);
-    return fresh;
+    const node *const children[2] = {near, far};
+    return MAKE(t, node, {children[side], children[!side]}, key, value);
 }
 
 static const node *put(mutator *t, const node *map, uint32_t key, uint32_t value) {

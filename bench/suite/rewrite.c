@@ -22,11 +22,7 @@ static const term *atom(mutator *t, term_kind kind, uint32_t constant) {
 }
 
 static const term *compound(mutator *t, term_kind kind, operands parts) {
-    ROOT(t, parts);
-    term *const fresh = NEW(t, term);
-    *fresh = (term){parts.left, parts.right, kind, 0};
-    UNROOT(t, parts);
-    return fresh;
+    return MAKE(t, term, parts.left, parts.right, kind, 0);
 }
 
 static const term *generate(mutator *t, int depth, uint64_t *random) {

@@ -33,10 +33,8 @@ static payload *new_payload(mutator *t, int depth, uint32_t key) {
         parts.first = numbers;
         parts.second = memset(new_bytes(t, LABEL_SIZE), (int)(key % 128), LABEL_SIZE);
     }
-    payload *const whole = NEW(t, payload);
-    *whole = parts;
     UNROOT(t, parts);
-    return whole;
+    return MAKE(t, payload, parts.first, parts.second);
 }
 
 static void release_payload(payload *whole, int depth) {
@@ -95,11 +93,8 @@ static node *insert(mutator *t, node *root, uint64_t *random) {
     } while (root && root->key == key);
 
     ROOT(t, root);
-    payload *value = new_payload(t, PAYLOAD_DEPTH, key);
-    ROOT(t, value);
-    node *const fresh = NEW(t, node);
-    *fresh = (node){{NULL, NULL}, value, key};
-    UNROOT(t, value);
+    payload *const value = new_payload(t, PAYLOAD_DEPTH, key);
+    node *const fresh = MAKE(t, node, {NULL, NULL}, value, key);
     UNROOT(t, root);
     if (root) {
         const bool side = key > root->key;

@@ -16,11 +16,7 @@ static entry *new_entry(mutator *t, uint64_t key, uint64_t version) {
     for (size_t i = 0; i < VALUE_WORDS; i++) {
         value[i] = version + i;
     }
-    ROOT(t, value);
-    entry *const fresh = NEW(t, entry);
-    *fresh = (entry){NULL, value, key};
-    UNROOT(t, value);
-    return fresh;
+    return MAKE(t, entry, NULL, value, key);
 }
 
 /* Links in `fresh`, the object just allocated, in place of any entry with its key. */

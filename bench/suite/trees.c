@@ -7,16 +7,14 @@ typedef struct node {
 OBJECT_TYPE(node, TRACED(left), TRACED(right));
 
 static node *build(mutator *t, int depth) {
-    node children = {NULL, NULL};
-    ROOT(t, children);
-    if (depth > 0) {
-        children.left = build(t, depth - 1);
-        children.right = build(t, depth - 1);
+    if (depth == 0) {
+        return MAKE(t, node, NULL, NULL);
     }
-    node *const tree = NEW(t, node);
-    *tree = children;
-    UNROOT(t, children);
-    return tree;
+    node *left = build(t, depth - 1);
+    ROOT(t, left);
+    node *const right = build(t, depth - 1);
+    UNROOT(t, left);
+    return MAKE(t, node, left, right);
 }
 
 /* Counts a tree that is not needed again. */

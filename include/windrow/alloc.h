@@ -35,26 +35,56 @@ WR_INLINE void *wr_run_take(wr_run *run, size_t size) {
     return object;
 }
 
-/* Takes `size` bytes, a whole slot, from the thread's run for this type and class. */
-WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
+/* Takes `size` bytes, a whole slot, from the thread's run for this type and class, or gives NULL.
+ */
+WR_INLINE void *wr_try_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
     /* Relaxed: an id of 0 or a count of 0 only sends us to the slow path, which synchronises. */
     const size_t id = __atomic_load_n(&type->ids[size_class], __ATOMIC_RELAXED);
-    if (WR_LIKELY(id < __atomic_load_n(&t->run_count, __ATOMIC_RELAXED))) {
-        void *const object = wr_run_take(&t->runs[id], size);
-        if (WR_LIKELY(object)) {
-            return object;
-        }
-    }
-    return wr_alloc_slow(t, type, size_class, size);
+    return WR_LIKELY(id < __atomic_load_n(&t->run_count, __ATOMIC_RELAXED))
+               ? wr_run_take(&t->runs[id], size)
+               : NULL;
+}
+
+/* The same, with the slow path. */
+WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
+    void *const object = wr_try_slot(t, type, size_class, size);
+    return WR_LIKELY(object) ? object : wr_alloc_slow(t, type, size_class, size);
+}
+
+/* The slot for `size` bytes of a type's own size. */
+WR_INLINE size_t wr_slot_size(size_t size) {
+    return (size + WR_GRANULE - 1) & ~(size_t)(WR_GRANULE - 1);
 }
 
 /* One object of `type`. */
 WR_INLINE void *wr_alloc(wr_thread *t, const wr_type *type) {
-    return wr_alloc_slot(t, type, 0, (type->size + WR_GRANULE - 1) & ~(size_t)(WR_GRANULE - 1));
+    return wr_alloc_slot(t, type, 0, wr_slot_size(type->size));
 }
 
 /* wr_alloc as a `T *`, in C and C++. */
 #define WR_NEW(t, T, type) ((T *)wr_alloc((t), (type)))
+
+/* An object of `type` that is a copy of `value`, which lies outside the heap. The references in
+ * `value` are roots during the call, and are rewritten if their objects move. */
+WR_API void *wr_alloc_copy(wr_thread *t, const wr_type *type, void *value);
+
+/* A new `T` with the given initialisers, as in WR_MAKE(t, pair, &pair_type, head, tail). It needs
+ * no barrier, and no frame for the pointers that it is given: they stay in registers unless the
+ * allocation takes its slow path. Under precise roots an initialiser may not itself allocate. */
+#define WR_MAKE(t, T, type, ...)                                                              \
+    __extension__({                                                                           \
+        const T wr_fields_ = {__VA_ARGS__};                                                   \
+        wr_thread *const wr_maker_ = (t);                                                     \
+        const wr_type *const wr_type_ = (type);                                               \
+        T *wr_made_ = (T *)wr_try_slot(wr_maker_, wr_type_, 0, wr_slot_size(wr_type_->size)); \
+        if (WR_LIKELY(wr_made_)) {                                                            \
+            *wr_made_ = wr_fields_;                                                           \
+        } else {                                                                              \
+            T wr_rooted_ = wr_fields_;                                                        \
+            wr_made_ = (T *)wr_alloc_copy(wr_maker_, wr_type_, &wr_rooted_);                  \
+        }                                                                                     \
+        wr_made_;                                                                             \
+    })
 
 /* An object of `type` that takes at least `size` bytes, and at least the type's own size. Bytes
  * past the struct hold the type's tail if it has one, and plain data otherwise. */

@@ -173,3 +173,11 @@ void *wr_alloc_slow(wr_thread *t, const wr_type *type, size_t size_class, size_t
     }
     return alloc_next(m, type, size_class, size);
 }
+
+void *wr_alloc_copy(wr_thread *t, const wr_type *type, void *value) {
+    wr_frame frame;
+    wr_frame_push(&mutator_of(t, __func__)->thread, &frame, value, 1, type);
+    void *const object = wr_alloc(t, type);
+    wr_frame_pop(t, &frame);
+    return object ? memcpy(object, value, type->size) : NULL;
+}

@@ -9,9 +9,9 @@
 #include "inspect/verify.h"
 #include "os/machine.h"
 
-/* Copying is slower than marking, and cannot be abandoned. It pays where it leaves whole segments
- * empty, which is when little survives. */
-#define COPYING_SURVIVAL_MAX 0.03
+/* Copying is slower than marking, and cannot be abandoned. It spares allocation the holes between
+ * survivors, which pays where few survive, and is safe where that has been so for a while. */
+#define COPYING_SURVIVAL_MAX 0.18
 
 /* Whether the collection is routine, and so may cut corners. */
 static bool minor_is_routine(const struct pause *pause) {
@@ -44,8 +44,8 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
     wr_heap *const heap = pause->heap;
     struct trace *const trace = &heap->traces[MINOR];
     const bool routine = minor_is_routine(pause);
-    const bool copying =
-        space_can_move(&heap->space) && (!routine || heap->pacer.survival < COPYING_SURVIVAL_MAX);
+    const bool copying = space_can_move(&heap->space) &&
+                         (!routine || heap->pacer.peak_survival < COPYING_SURVIVAL_MAX);
     if (heap->space.has_callbacks) {
         pause_close_major(pause); /* a callback may read young objects */
     }
@@ -116,6 +116,7 @@ void minor_collect(struct pause *pause) {
     struct minor_report report = {
         .young_bytes = space->gauges.young_bytes,
         .program_ns = pause->start - heap->last_pause_end,
+        .threads = (unsigned)least(heap->helpers.busy, heap->helpers.cpus),
         .skipped = minor_is_routine(pause) && heap->pacer.skip > 0,
     };
     report.abandoned = !report.skipped && !minor_trace(pause, &report);

@@ -4,8 +4,8 @@
 
 #define NURSERY_MIN (128 * KIB)
 #define NURSERY_FIRST (512 * KIB)
-#define NURSERY_CACHED MIB /* fits a core's cache, so a smaller one gains nothing */
-#define NURSERY_USUAL (4 * MIB)
+#define NURSERY_CACHED MIB      /* fits a core's cache, so a smaller one gains nothing */
+#define NURSERY_USUAL (4 * MIB) /* for each thread */
 #define NURSERY_MAX (32 * MIB)
 #define HEADROOM_USUAL (2 * MIB) /* the least, once a program has run for a while */
 
@@ -41,10 +41,11 @@ static uint64_t pacer_grant(const struct pacer *pacer, uint64_t usual) {
 }
 
 static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery, uint64_t root_ns) {
+    const uint64_t usual = clamped(pacer->threads * NURSERY_USUAL, NURSERY_USUAL, NURSERY_MAX);
     const uint64_t for_roots = root_ns * BYTES_PER_ROOT_NS;
-    nursery = least(
-        nursery, greatest(clamped(pacer->live / 4, pacer_grant(pacer, NURSERY_USUAL), NURSERY_MAX),
-                          least(for_roots, 8 * NURSERY_MAX)));
+    nursery =
+        least(nursery, greatest(clamped(pacer->live / 4, pacer_grant(pacer, usual), NURSERY_MAX),
+                                least(for_roots, 8 * NURSERY_MAX)));
     if (pacer->settings.verifying) {
         nursery = greatest(nursery, pacer->goal / 2);
     }
@@ -100,12 +101,14 @@ static void pacer_plan_skips(struct pacer *pacer, const struct minor_report *rep
         survival > SURVIVAL_HIGH ||
         (report->abandoned && (survival > SURVIVAL_HIGH / 2 || pacer->nursery <= NURSERY_CACHED));
     pacer->survival = report->abandoned ? 1 : survival;
+    pacer->peak_survival = pacer_between(pacer->peak_survival * 0.97, pacer->survival, 1);
     pacer->last_skip = high ? clamped(2 * pacer->last_skip, pacer->nursery, SKIP_MAX) : 0;
     pacer->skip = pacer->last_skip;
 }
 
 void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     pacer->allocated += report->young_bytes;
+    pacer->threads = report->threads;
     if (report->skipped) {
         pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;

@@ -23,13 +23,15 @@ struct pacer {
     uint64_t goal;    /* and the size by which it should have ended */
 
     /* What it has learnt. */
-    double survival;     /* the share of the nursery that lately survived */
-    uint64_t last_skip;  /* what it skipped before the latest probe */
-    double appetite;     /* scales `growth`: higher where major cycles are costly */
-    double runway;       /* the share of the growth between cycles that marking needs */
-    uint64_t live, work; /* at the last major cycle; work is the bytes that it had to scan */
+    double survival;      /* the share of the nursery that lately survived */
+    double peak_survival; /* the highest such share, fading */
+    uint64_t last_skip;   /* what it skipped before the latest probe */
+    double appetite;      /* scales `growth`: higher where major cycles are costly */
+    double runway;        /* the share of the growth between cycles that marking needs */
+    uint64_t live, work;  /* at the last major cycle; work is the bytes that it had to scan */
     uint64_t root_ns;
     uint64_t allocated; /* ever */
+    unsigned threads;
 };
 
 struct minor_report {
@@ -37,6 +39,7 @@ struct minor_report {
     uint64_t program_ns; /* since the last pause */
     uint64_t fixed_ns;   /* roots: the part of the pause that a smaller nursery would not save */
     uint64_t trace_ns;   /* the rest */
+    unsigned threads;    /* that can have been allocating at once */
     bool skipped;
     bool abandoned; /* the trace ran out of time, and everything was promoted */
 };

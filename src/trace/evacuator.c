@@ -104,8 +104,10 @@ static ALWAYS_INLINE void evacuator_update(struct evacuator *evacuator, any_word
     const struct trace *const trace = evacuator->trace;
     const struct space *const space = trace->space;
     const wr_word reference = load_foreign(word);
+    const size_t offset = space_decode(space, reference, tagged);
     struct slot slot;
-    if (!trace_condemns(trace, space_decode(space, reference, tagged), &slot)) {
+    if ((trace->generation == MINOR && !space_is_young(space, offset)) ||
+        !trace_condemns(trace, offset, &slot)) {
         return;
     }
     size_t copy = 0;

@@ -10,6 +10,19 @@ static void an_interior_pointer_keeps_its_object_and_its_offset(fixture *f) {
     assert_int_equal(wr_bytes_used(f->heap), MB + sizeof(cell));
 }
 
+/* The list is never anywhere but in the initialiser. */
+static void making_an_object_roots_its_initialisers(fixture *f) {
+    cell *list = NULL;
+    for (uint64_t key = 0; key < 300; key++) {
+        list = WR_MAKE(f->t, cell, &movable_cell_type, .next = list, .key = key);
+    }
+    assert_true(wr_bytes_copied(f->heap) > 0);
+    for (uint64_t key = 300; key-- > 0; list = list->next) {
+        assert_int_equal(list->key, key);
+    }
+    assert_null(list);
+}
+
 static void a_word_that_points_outside_the_heap_is_left_alone(fixture *f) {
     void *const strays[] = {f, &f, (void *)1, (void *)UINTPTR_MAX};
     void **const array = f->roots[0] = wr_alloc_pointers(f->t, 4);
@@ -194,6 +207,7 @@ int main(void) {
         test_in_every_mode(identity_hashes_are_well_mixed_and_survive_moves, precise),
         test_in_every_mode(a_hash_survives_a_move_from_where_another_type_had_one, precise),
         test_in_every_mode(holes_are_reused_after_a_compaction_that_moved_nothing, precise),
+        test_with(making_an_object_roots_its_initialisers, "roots=precise,stress=1,verify"),
         test_with(under_stress_every_collection_moves_and_poisons, "roots=precise,stress=1000"),
         test_with(compaction_gives_back_the_memory_of_a_thinned_heap, precise),
     };
