@@ -23,7 +23,7 @@ struct chores {
     uint64_t marking_time, allocated_at_marking; /* when the latest was noticed */
     uint64_t growth_at_idle_cycle;
 
-    uint64_t stand_in_time; /* when an allocating thread last looked */
+    uint64_t stand_in_time;          /* when an allocating thread last looked */
     uint64_t pause_due, pause_delay; /* when the helper next tries a pause of its own */
     uint64_t pauses_seen;
 

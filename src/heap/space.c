@@ -132,12 +132,21 @@ static void space_choose_pages(struct space *space, size_t to) {
     }
 }
 
-static void space_adopt_huge_tables(const struct space *space, size_t from, size_t to) {
-    for (size_t i = 0; from <= HUGE_TABLES_FROM && i < COUNT_OF(space_tables); i++) {
+static void space_adopt_huge_tables(struct space *space) {
+    for (size_t i = 0; i < COUNT_OF(space_tables); i++) {
         const struct space_table *const table = &space_tables[i];
-        if (to > HUGE_TABLES_FROM && space->huge_pages && table->use == TABLE_HOT) {
+        if (table->use == TABLE_HOT) {
             os_advise_huge_pages(table_start(space, table), table_size(table, space->span), true);
         }
+    }
+    space->huge_tables = true;
+}
+
+void space_forgo_huge_pages(struct space *space) {
+    if (space->holed) {
+        os_advise_huge_pages(space->mapping, space->mapping_size, false);
+        space->pages_chosen = space->populated = 0;
+        space->holed = space->huge_tables = false;
     }
 }
 
@@ -148,8 +157,6 @@ static bool space_extend(struct space *space, size_t count) {
     if (from == to) {
         return false;
     }
-    space_choose_pages(space, to);
-    space_adopt_huge_tables(space, from, to);
     free_units_assign(&space->free, from / UNIT, (to - from) / UNIT, true);
     os_checker_resize_root(space->base, from, to);
     POKE(&space->extent, to);
@@ -169,10 +176,29 @@ static size_t space_clean_units(struct space *space, size_t from, size_t to) {
     return count;
 }
 
+/* Free holes that nothing fits are memory too. Near the limit, they pay for `count` new units. */
+static void space_stay_near_limit(struct space *space, size_t count) {
+    const size_t room = excess(space->limit, space->gauges.heap_bytes);
+    if (excess(space->dirty_units * UNIT, room) > space->limit / 32 + RELEASE_BLOCK) {
+        const size_t keep = greatest(excess(space->dirty_units, count) * UNIT, room);
+        space->release_cursor = 0;
+        while (space_release_some(space, keep)) {
+        }
+    }
+}
+
 static void space_use_units(struct space *space, size_t first, size_t count, bool *zeroed) {
     free_units_assign(&space->free, first, count, false);
-    *zeroed = space_clean_units(space, first, first + count) == 0;
+    const size_t fresh = count - space_clean_units(space, first, first + count);
+    *zeroed = fresh == count;
     POKE(&space->gauges.heap_bytes, space->gauges.heap_bytes + count * UNIT);
+    if (fresh > 0) {
+        space_stay_near_limit(space, fresh);
+        space_choose_pages(space, (first + count) * UNIT);
+        if (space->huge_pages && !space->huge_tables && space->pages_chosen > HUGE_TABLES_FROM) {
+            space_adopt_huge_tables(space);
+        }
+    }
 }
 
 /* Not for a large object, most of which may never be touched. */
@@ -228,11 +254,15 @@ static void space_release_units(struct space *space, size_t from, size_t to) {
         return;
     }
     space_clean_units(space, low / UNIT, high / UNIT);
+    space->holed = true;
     for (size_t i = 0; i < COUNT_OF(space_tables); i++) {
         const struct space_table *const table = &space_tables[i];
         if (table->use != TABLE_OTHER) {
+            /* A table's last page may also describe units beyond these, which went back before. */
+            const size_t reach = least(round_up(high, page * table->ratio), space->extent) / UNIT;
+            const size_t end = bits_find(space->free.map, high / UNIT, reach, false) * UNIT;
             const size_t start = round_up(low, table->ratio) / table->ratio;
-            os_discard(table_start(space, table) + start, excess(high / table->ratio, start));
+            os_discard(table_start(space, table) + start, excess(end / table->ratio, start));
         }
     }
 }

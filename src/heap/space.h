@@ -91,6 +91,8 @@ struct space {
     size_t pages_chosen; /* up to this offset, it is settled whether pages are huge */
     size_t populated;    /* and up to this one, small pages have been faulted in ahead of use */
     bool huge_pages;     /* the latest choice */
+    bool huge_tables;
+    bool holed; /* pages have gone back since huge ones were last forgone */
 
     struct bin *bins, **bin_table, *ephemerons;
     size_t bin_capacity;
@@ -120,6 +122,10 @@ INTERNAL void space_give_units(struct space *space, size_t first, size_t count);
 /* Under the lock. Returns a few free pages to the kernel, highest first, while over `keep` bytes of
  * them are resident. True if there may be more to return. */
 INTERNAL bool space_release_some(struct space *space, size_t keep);
+
+/* Under the lock, for a heap that is to stay as it is. In time the kernel would otherwise fill the
+ * holes that were returned, to make huge pages of them. Growth brings the choice up again. */
+INTERNAL void space_forgo_huge_pages(struct space *space);
 
 /* What the kernel says is in memory. */
 INTERNAL size_t space_resident_objects(const struct space *space);

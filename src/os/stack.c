@@ -4,6 +4,11 @@
 #include <assert.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "os/thread.h"
 
 /* Weak, so that a plain build of the library serves a sanitized program. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -14,7 +19,7 @@ extern void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void 
 
 #define ON_REAL_STACK __attribute__((no_sanitize("address", "thread"), noinline))
 
-bool os_stack_bounds(struct os_range *bounds) {
+static bool stack_ask_libc(struct os_range *bounds) {
     pthread_attr_t attributes;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
         return false;
@@ -25,6 +30,29 @@ bool os_stack_bounds(struct os_range *bounds) {
     pthread_attr_destroy(&attributes);
     *bounds = (struct os_range){(uintptr_t)low, (uintptr_t)low + size};
     return true;
+}
+
+/* The kernel puts some random bytes on the first stack, above every frame. */
+static bool stack_ask_kernel(struct os_range *bounds) {
+    struct rlimit limit = {0, 0};
+    getrlimit(RLIMIT_STACK, &limit);
+    const uintptr_t high = round_down(getauxval(AT_RANDOM), sizeof(uintptr_t));
+    const struct os_range first = {excess(high, least(limit.rlim_cur, 64 * GIB)), high};
+    if (os_thread_id() != getpid() ||
+        !os_range_holds(first, (uintptr_t)__builtin_frame_address(0))) {
+        return false;
+    }
+    *bounds = first;
+    return true;
+}
+
+/* For the first thread glibc needs /proc, and musl gives only the part that has been used. */
+bool os_stack_bounds(struct os_range *bounds) {
+#ifdef __GLIBC__
+    return stack_ask_libc(bounds) || stack_ask_kernel(bounds);
+#else
+    return stack_ask_kernel(bounds) || stack_ask_libc(bounds);
+#endif
 }
 
 /* An address just below the caller's frame. */
