@@ -1,0 +1,5 @@
+add_executable(bench-limits limits.c)
+target_link_libraries(bench-limits PRIVATE bench_figures windrow_static)
+set_target_properties(bench-limits PROPERTIES OUTPUT_NAME limits)
+add_dependencies(bench-limits bench_launch)
+add_dependencies(bench-programs bench-limits)

@@ -1,0 +1,184 @@
+/* Under a resource limit or in a cgroup, the heap and its helpers fit, and running out is an error
+ * that the program can handle. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "faults/face.h"
+#include "faults/mock.h"
+
+#define CGROUP_BYTES (128 * MB)
+#define CGROUP_TEXT "134217728\n"
+
+static cell *volatile kept;
+
+/* Returns the bytes that fitted. */
+static NOINLINE size_t fill_until_exhausted(void) {
+    size_t count = 0;
+    for (cell *c = NULL; (c = face_cell(kept, count)) != NULL; count++) {
+        kept = c;
+    }
+    assert_list(kept, count);
+    return count * FACE_CELL_SIZE;
+}
+
+/* Cuts the list into pieces, so that a stray pointer keeps little of it. */
+static NOINLINE void drop_list(void) {
+    for (cell *c = kept, *next = NULL; c; c = next) {
+        next = c->next;
+        if (c->key % 1024 == 0 && face_is_libgc) {
+            c->next = NULL;
+        } else if (c->key % 1024 == 0) {
+            WR_SET(wr_current_thread(NULL), c->next, NULL);
+        }
+    }
+    kept = NULL;
+}
+
+/* The heap fills to at least `least`, fails cleanly, and then works nearly full. */
+static void exhaust_and_recover(size_t least) {
+    const size_t room = fill_until_exhausted();
+    assert_true(room >= least);
+    assert_true(face_is_libgc || strstr(wr_last_error(), "exhausted"));
+    drop_list();
+
+    const size_t count = room / 10 * 8 / FACE_CELL_SIZE;
+    kept = face_list(count);
+    for (size_t done = 0; done < 2 * room; done += MB) {
+        cell *const holder = kept;
+        face_set_item(holder, face_list(MB / FACE_CELL_SIZE));
+    }
+    assert_list(kept, count);
+}
+
+static void live_within_rlimit(const char *options, int resource) {
+    assert_int_equal(setrlimit(resource, &(struct rlimit){256 * MB, 256 * MB}), 0);
+    mock_cpus(64);
+    face_start(options);
+    exhaust_and_recover(96 * MB);
+    void *const own = malloc(48 * MB);
+    wr_keep_alive(own);
+    assert_non_null(own);
+    free(own);
+}
+
+static void ulimit_v_leaves_room_for_the_heap_and_the_program(const char *options) {
+    live_within_rlimit(options, RLIMIT_AS);
+}
+
+static void so_does_ulimit_d(const char *options) {
+    live_within_rlimit(options, RLIMIT_DATA);
+}
+
+static void assert_the_kernel_would_not_have_killed(void) {
+    assert_in_range(process_status("VmHWM:") * KB, 0, CGROUP_BYTES);
+}
+
+static void enter_cgroup_under_a_limited_parent(void) {
+    mock_file("/proc/self/cgroup", "0::/pod/container\n");
+    mock_file("/sys/fs/cgroup/pod/container/memory.max", "max\n");
+    mock_file("/sys/fs/cgroup/pod/memory.max", CGROUP_TEXT);
+}
+
+static void the_heap_fits_a_cgroup_of_version_2(const char *options) {
+    enter_cgroup_under_a_limited_parent();
+    face_start(options);
+    exhaust_and_recover(CGROUP_BYTES / 3 * 2);
+    assert_the_kernel_would_not_have_killed();
+}
+
+/* A container sees the host's long paths, but has only its own group mounted. */
+static void the_heap_fits_a_cgroup_of_version_1(const char *options) {
+    static char groups[4096];
+    size_t length = 0;
+    for (unsigned line = 14; line > 0; line--) {
+        length += (size_t)snprintf(groups + length, sizeof groups - length, "%u:%s:/pods/%0220d\n",
+                                   line, line == 1 ? "memory" : "other", 7);
+    }
+    mock_file("/proc/self/cgroup", groups);
+    mock_file("/sys/fs/cgroup/memory/memory.limit_in_bytes", CGROUP_TEXT);
+    face_start(options);
+    assert_null(face_bytes(CGROUP_BYTES));
+    assert_non_null(face_bytes(CGROUP_BYTES / 2));
+}
+
+static NOINLINE void give_blocks(size_t size, size_t parity) {
+    for (cell *c = kept; c; c = c->next) {
+        if (c->key % 2 == parity || parity > 1) {
+            unsigned char *const block = size ? face_bytes(size) : NULL;
+            assert_true(block || !size);
+            face_set_item(c, block ? memset(block, 1, size) : NULL);
+        }
+    }
+}
+
+/* The holes are too small for what comes next, and must not stay resident beside it. */
+static void free_holes_count_against_a_cgroup(const char *options) {
+    enum { BLOCK = 60 * KB, TOTAL = CGROUP_BYTES / 100 * 68, BOTH = 2 };
+    enter_cgroup_under_a_limited_parent();
+    face_start(options);
+    kept = face_list(TOTAL / BLOCK);
+    give_blocks(BLOCK, BOTH);
+    give_blocks(0, 1);
+    unsigned char *const large = face_bytes(TOTAL / 2);
+    assert_non_null(large);
+    wr_keep_alive(memset(large, 1, TOTAL / 2));
+    assert_in_range(resident_bytes(), 0, CGROUP_BYTES / 8 * 7);
+}
+
+static void a_chroot_without_proc_still_has_its_stack_scanned(const char *options) {
+    mock_no_proc();
+    face_start(options);
+    const cell *const local = face_list(100000);
+    face_compact();
+    face_list(200000);
+    assert_list(local, 100000);
+}
+
+static size_t helpers_for_a_large_heap(const char *options) {
+    mock_cpus(64);
+    face_start(options);
+    kept = face_list(4 * MB / FACE_CELL_SIZE);
+    face_set_item(kept, face_bytes(256 * MB));
+    face_compact();
+    const size_t early = mock_threads_started();
+    face_compact();
+    /* The helpers of a libgc client with one thread last for one collection. */
+    return mock_threads_started() - (face_is_libgc ? early : 0);
+}
+
+static void helpers_fit_a_cpu_quota_of_version_2(const char *options) {
+    mock_file("/proc/self/cgroup", "0::/\n");
+    mock_file("/sys/fs/cgroup/cpu.max", "250000 100000\n");
+    assert_int_equal(helpers_for_a_large_heap(options), 2);
+}
+
+static void helpers_fit_a_cpu_quota_of_version_1(const char *options) {
+    mock_file("/proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/job\n");
+    mock_file("/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "400000\n");
+    mock_file("/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(helpers_for_a_large_heap(options), 3);
+}
+
+static void no_quota_leaves_every_cpu(const char *options) {
+    mock_file("/proc/self/cgroup", "2:cpu:/\n0::/\n");
+    mock_file("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+    mock_file("/sys/fs/cgroup/cpu.max", "max 100000\n");
+    assert_true(helpers_for_a_large_heap(options) > 8);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        face_test(ulimit_v_leaves_room_for_the_heap_and_the_program, ""),
+        face_test(so_does_ulimit_d, "workers=0"),
+        face_test(the_heap_fits_a_cgroup_of_version_2, ""),
+        face_test(the_heap_fits_a_cgroup_of_version_1, ""),
+        face_test(free_holes_count_against_a_cgroup, ""),
+        face_test(a_chroot_without_proc_still_has_its_stack_scanned, ""),
+        face_test(helpers_fit_a_cpu_quota_of_version_2, ""),
+        face_test(helpers_fit_a_cpu_quota_of_version_1, ""),
+        face_test(no_quota_leaves_every_cpu, ""),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,40 @@
+#include <gc/gc.h>
+#include <stdlib.h>
+
+#include "faults/face.h"
+
+const bool face_is_libgc = true;
+
+void face_start(const char *options) {
+    setenv("WINDROW_OPTIONS", options ? options : "", true);
+    GC_INIT();
+    GC_set_warn_proc(GC_ignore_warn_proc);
+}
+
+/* libgc adds a byte to each request, so the last of the spare word is left off. */
+static volatile size_t cell_request = FACE_CELL_SIZE - 1;
+
+cell *face_cell(cell *next, size_t key) {
+    cell *const c = GC_malloc(cell_request);
+    if (c) {
+        c->next = next;
+        c->key = key;
+    }
+    return c;
+}
+
+unsigned char *face_bytes(size_t size) {
+    return GC_malloc_atomic(size);
+}
+
+void face_set_item(cell *holder, void *item) {
+    holder->item = item;
+}
+
+void face_compact(void) {
+    GC_gcollect_and_unmap();
+}
+
+uint64_t face_collections(void) {
+    return GC_get_gc_no();
+}

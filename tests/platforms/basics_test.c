@@ -1,0 +1,62 @@
+/* What differs between C libraries, processors and kernels, in the few lines that show it. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support/fixture.h"
+
+static NOINLINE void descend(fixture *f, size_t depth) {
+    volatile char padding[4096];
+    padding[0] = 1;
+    const cell *const local = cell_new(f->t, &cell_type, depth);
+    if (depth > 0) {
+        descend(f, depth - 1);
+    } else {
+        wr_collect(f->t);
+        churn(f->t, 2 * MB);
+    }
+    assert_cell(f->t, local, depth * (size_t)padding[0]);
+}
+
+static void the_first_stack_is_scanned_however_far_it_has_grown_since_attaching(fixture *f) {
+    descend(f, 1000);
+}
+
+static void returned_pages_read_as_zero_and_their_neighbours_do_not(fixture *f) {
+    enum { BLOCKS = 40, SIZE = 148 * KB };
+    static unsigned char zeros[SIZE];
+    unsigned char **const blocks = f->roots[0] = wr_alloc_pointers(f->t, BLOCKS);
+    for (size_t round = 0; round < 3; round++) {
+        for (size_t i = 0; i < BLOCKS; i++) {
+            if (!blocks[i]) {
+                WR_SET(f->t, blocks[i], wr_alloc_bytes(f->t, SIZE));
+                assert_memory_equal(blocks[i], zeros, SIZE);
+                memset(blocks[i], 1, SIZE);
+            }
+            assert_null(memchr(blocks[i], 0, SIZE));
+        }
+        for (size_t i = round % 2; i < BLOCKS; i += 2) {
+            WR_SET(f->t, blocks[i], NULL);
+        }
+        wr_compact(f->t);
+    }
+}
+
+static void pages_are_the_size_that_the_emulator_was_given(void **state) {
+    (void)state;
+    const char *const size = getenv("QEMU_PAGESIZE");
+    if (!size) {
+        skip();
+        return;
+    }
+    assert_int_equal(sysconf(_SC_PAGESIZE), strtoul(size, NULL, 10));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        test_with(the_first_stack_is_scanned_however_far_it_has_grown_since_attaching, NULL),
+        test_with(returned_pages_read_as_zero_and_their_neighbours_do_not, "roots=precise"),
+        cmocka_unit_test(pages_are_the_size_that_the_emulator_was_given),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
