@@ -15,7 +15,7 @@ JOBS ?= $(shell nproc)
 
 # $(call configure,DIRECTORY,GROUPS OF PACKAGES,OPTIONS)
 define configure
-@scripts/install-packages.sh build $(2)
+@scripts/install-packages build $(2)
 cmake -G Ninja -B $(1) --log-level=WARNING $(3) $(CMAKE_ARGS)
 endef
 
@@ -49,8 +49,9 @@ single:
 	$(call configure,build)
 	cmake --build build --target windrow_single_files
 
-deb: all
-	@scripts/install-packages.sh deb
+deb:
+	$(call configure,build,deb)
+	cmake --build build -j $(JOBS)
 	cd build && cpack
 
 clean:

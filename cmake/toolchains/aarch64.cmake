@@ -3,4 +3,4 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 set(CMAKE_CROSSCOMPILING_EMULATOR
-  env WINDROW_TEST_EMULATED=1 qemu-aarch64 -L /usr/aarch64-linux-gnu)
+  ${CMAKE_CURRENT_LIST_DIR}/../../scripts/emulate qemu-aarch64 -L /usr/aarch64-linux-gnu)
