@@ -4,7 +4,8 @@
  * object. So references leave the stack a batch at a time, and go through passes that do not branch
  * on what they find:
  *
- *     sift    claims the references that point at the start of a condemned object
+ *     pop     takes them off the stack, and prefetches their words of the bitmap
+ *     sift    a round later, claims those that point at the start of a condemned object
  *     fetch   counts those objects, and prefetches the ones that have something to scan
  *     scan    a round later, pushes the references that they hold
  *
@@ -35,6 +36,11 @@ _Static_assert((int)CHUNK_WORDS <= (int)TRACER_VISIT_MAX &&
                    (int)SEGMENT_SLOTS_MAX <= (int)TRACER_VISIT_MAX &&
                    SCAN_BATCH * WORD_BITS <= (int)TRACER_VISIT_MAX,
                "a visit fits in the room that is kept for it");
+
+struct scan_references {
+    size_t count;
+    size_t offsets[SCAN_BATCH];
+};
 
 /* Objects that have been claimed, and not yet scanned. */
 struct scan_batch {
@@ -142,20 +148,27 @@ static ALWAYS_INLINE void scan_recheck(struct tracer *tracer, const struct scan_
     }
 }
 
-/* Takes `count` references off the stack. A tracer that is not alone leaves the claims for later.
- */
-static ALWAYS_INLINE void scan_sift(struct tracer *tracer, const struct scan_view *view,
-                                    struct scan_batch *batch, size_t count, bool alone) {
+static ALWAYS_INLINE void scan_pop(struct tracer *tracer, const struct scan_view *view,
+                                   struct scan_references *popped, size_t count) {
     const size_t *const references = tracer->top -= count;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&view->condemned[references[i] / BITMAP_WORD_SPAN], 1);
-        __builtin_prefetch(&view->units[references[i] / UNIT]);
+        const size_t offset = popped->offsets[i] = references[i];
+        __builtin_prefetch(&view->condemned[offset / BITMAP_WORD_SPAN], 1);
+        __builtin_prefetch(&view->units[offset / UNIT]);
     }
+    popped->count = count;
+}
+
+/* A tracer that is not alone leaves the claims for later. */
+static ALWAYS_INLINE void scan_sift(struct tracer *tracer, const struct scan_view *view,
+                                    struct scan_batch *batch, const struct scan_references *popped,
+                                    bool alone) {
+    const size_t count = popped->count;
     size_t misses[SCAN_BATCH];
     size_t hit_count = 0;
     size_t miss_count = 0;
     for (size_t i = 0; i < count; i++) {
-        const size_t offset = references[i];
+        const size_t offset = popped->offsets[i];
         const size_t word = offset / BITMAP_WORD_SPAN;
         const uint64_t bit = bit_mask(offset / GRANULE);
         const uint64_t start = scan_starts(view, word, bit);
@@ -218,11 +231,13 @@ static ALWAYS_INLINE void scan_fetch(struct tracer *tracer, const struct scan_vi
 }
 
 static ALWAYS_INLINE void scan_fill(struct tracer *tracer, const struct scan_view *view,
-                                    struct scan_batch *batch, size_t count) {
+                                    struct scan_batch *batch,
+                                    const struct scan_references *popped) {
+    tracer_make_room(tracer);
     if (tracer->entry == TRACE_ALONE) {
-        scan_sift(tracer, view, batch, count, true);
+        scan_sift(tracer, view, batch, popped, true);
     } else {
-        scan_sift(tracer, view, batch, count, false);
+        scan_sift(tracer, view, batch, popped, false);
         scan_contest(view, batch);
     }
     for (size_t i = 0; WR_UNLIKELY(tracer->trace->ephemerons.count != 0) && i < batch->count; i++) {
@@ -312,7 +327,8 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vect
     const struct scan_view view = scan_view_of(tracer->trace, minor, vectors);
     struct scan_batch batches[2];
     struct scan_batch *fetching = &batches[0];
-    fetching->count = 0;
+    struct scan_references popped;
+    fetching->count = popped.count = 0;
     scan_plan_trial_walk(tracer);
     const uint64_t work_before = tracer->work;
     /* What has been claimed cannot be posted, so a step never ends with a batch in flight. */
@@ -326,18 +342,19 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vect
         if (fuelled && depth < SCAN_SHALLOW && scan_take_segment(tracer, &view)) {
             continue;
         }
-        if (depth == 0 && fetching->count == 0) {
+        const bool idle = fetching->count == 0 && popped.count == 0;
+        if (idle && depth == 0) {
             return !fuelled;
         }
-        if (fetching->count == 0 && (depth == 1 || tracer->walk_credit > 0) &&
-            scan_try_walk(tracer)) {
+        if (idle && (depth == 1 || tracer->walk_credit > 0) && scan_try_walk(tracer)) {
             continue;
         }
         struct scan_batch *const fetched = fetching;
         fetching = &batches[fetched == &batches[0]];
-        scan_fill(tracer, &view, fetching, least(depth, SCAN_BATCH));
+        scan_fill(tracer, &view, fetching, &popped);
+        scan_pop(tracer, &view, &popped, fuelled ? least(tracer_depth(tracer), SCAN_BATCH) : 0);
         scan_empty(tracer, &view, fetched);
-        spent += least(depth, SCAN_BATCH) * FUEL_PER_REFERENCE;
+        spent += popped.count * FUEL_PER_REFERENCE;
     }
 }
 
