@@ -1,8 +1,10 @@
 /* Roots, references and reachability. */
 #include "inspect/graph.h"
 
+#include "heap/sweep.h"
 #include "mutator/records.h"
 #include "mutator/roots.h"
+#include "os/memory.h"
 
 /* Entries are numbered from 1. Each is also the head of one bucket. */
 struct graph_waiter {
@@ -13,7 +15,7 @@ struct graph_waiter {
 /* Turns what a visitor is shown into references to objects that are not dead. */
 struct graph_reader {
     wr_visitor visitor;
-    const struct world *world;
+    const struct graph *graph;
     enum reference_kind kind;
     reference_fn *function;
     void *argument;
@@ -21,20 +23,32 @@ struct graph_reader {
 
 static void graph_read_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
     const struct graph_reader *const reader = CONTAINER_OF(visitor, struct graph_reader, visitor);
-    if (!world_found_dead(reader->world, slot)) {
-        reader->function(reader->argument, &(struct reference){reader->kind, word, *slot});
+    if (!reader->graph->holds_dead || !world_found_dead(reader->graph->world, slot)) {
+        reader->function(reader->argument, &(struct reference){reader->kind, word, slot->start});
     }
 }
 
+/* Most references are to the start of an object that has been reached, which one bitmap shows. */
 static void graph_read_exact(wr_visitor *visitor, any_word *word, bool tagged) {
-    visit_pin(visitor, space_decode(visitor->space, load_foreign(word), tagged), word);
+    const struct graph_reader *const reader = CONTAINER_OF(visitor, struct graph_reader, visitor);
+    const struct graph *const graph = reader->graph;
+    const size_t offset =
+        round_down(space_decode(graph->space, load_foreign(word), tagged), GRANULE);
+    if (offset / BITMAP_WORD_SPAN >= graph->words) {
+        return;
+    }
+    if (granule_test(graph->reached, offset)) {
+        reader->function(reader->argument, &(struct reference){reader->kind, word, offset});
+    } else {
+        visit_pin(visitor, offset, word);
+    }
 }
 
 static struct graph_reader graph_reader(const struct graph *graph, reference_fn *function,
                                         void *argument) {
     return (struct graph_reader){
         .visitor = {.space = graph->space, .exact = graph_read_exact, .pin = graph_read_pin},
-        .world = graph->world,
+        .graph = graph,
         .function = function,
         .argument = argument};
 }
@@ -57,6 +71,9 @@ void graph_references(const struct graph *graph, const struct slot *holder, refe
 void *graph_alloc(struct graph *graph, size_t size) {
     void *const block = arena_alloc(&graph->space->arena, size);
     graph->short_of_memory |= !block;
+    if (block && size >= OS_HUGE_PAGE) {
+        os_advise_huge_pages((void *)round_down((uintptr_t)block, os_page_size()), size, true);
+    }
     return block;
 }
 
@@ -70,7 +87,7 @@ static void graph_add_root(void *argument, const struct reference *reference) {
     struct graph *const graph = gatherer->graph;
     const wr_visitor *const visitor = &gatherer->reader.visitor;
     const any_word *const word = reference->word;
-    const struct slot *const target = &reference->target;
+    const struct slot target = graph_slot(graph, reference->target);
     struct graph_root *const roots =
         arena_grow(&graph->space->arena, graph->roots, &graph->root_capacity, graph->root_count + 1,
                    sizeof *roots);
@@ -78,9 +95,9 @@ static void graph_add_root(void *argument, const struct reference *reference) {
     if (roots) {
         graph->roots = roots;
         roots[graph->root_count++] =
-            (struct graph_root){visitor->root_kind, visitor->root_thread, word, target->start,
+            (struct graph_root){visitor->root_kind, visitor->root_thread, word, target.start,
                                 word && space_decode(graph->space, load_foreign(word), false) ==
-                                            target->start + slot_size(graph->space, target)};
+                                            target.start + slot_size(graph->space, &target)};
     }
 }
 
@@ -88,6 +105,7 @@ void graph_init(struct graph *graph, struct world *world) {
     struct space *const space = world->space;
     *graph =
         (struct graph){.world = world, .space = space, .words = space->extent / BITMAP_WORD_SPAN};
+    graph->holds_dead = world->phase > WR_PHASE_MARKING || sweep_is_pending(space);
     graph->reached = graph_alloc(graph, graph->words * sizeof *graph->reached);
     if (space->ephemerons) {
         graph->waiter_capacity =
@@ -95,7 +113,9 @@ void graph_init(struct graph *graph, struct world *world) {
         graph->waiters = graph_alloc(graph, graph->waiter_capacity * sizeof *graph->waiters);
     }
     struct graph_gatherer gatherer = {graph, graph_reader(graph, graph_add_root, &gatherer)};
-    roots_visit(world, &gatherer.reader.visitor, ROOTS_ALL);
+    if (graph->reached) {
+        roots_visit(world, &gatherer.reader.visitor, ROOTS_ALL);
+    }
 }
 
 void graph_release(struct graph *graph) {
@@ -105,10 +125,10 @@ void graph_release(struct graph *graph) {
     arena_free(arena, graph->waiters, graph->waiter_capacity * sizeof *graph->waiters);
 }
 
-void graph_reach(struct graph *graph, const struct slot *slot) {
-    if (!granule_test(graph->reached, slot->start)) {
-        granule_assign(graph->reached, slot->start, true);
-        graph->found(graph, slot, slot->bin->traced || graph->waiter_count > 0);
+void graph_reach(struct graph *graph, size_t start) {
+    if (!granule_test(graph->reached, start)) {
+        granule_assign(graph->reached, start, true);
+        graph->found(graph, start, graph_slot(graph, start).bin->traced || graph->waiter_count > 0);
     }
 }
 
@@ -142,11 +162,12 @@ static void graph_follow(void *argument, const struct reference *reference) {
     const struct graph_visit *const visit = argument;
     struct graph *const graph = visit->graph;
     if (graph_retains(graph, &visit->holder, reference)) {
-        graph_reach(graph, &reference->target);
+        graph->followed++;
+        graph_reach(graph, reference->target);
     } else if (reference->kind == REFERENCE_VALUE) {
         struct graph_waiter *const waiter = &graph->waiters[++graph->waiter_count];
         waiter->key = graph_missing_key(graph, &visit->holder);
-        waiter->value = reference->target.start;
+        waiter->value = reference->target;
         waiter->next = *graph_bucket(graph, waiter->key);
         *graph_bucket(graph, waiter->key) = graph->waiter_count;
     }
@@ -158,28 +179,41 @@ void graph_scan(struct graph *graph, size_t start) {
     for (size_t i = graph->waiter_count ? *graph_bucket(graph, start) : 0; i != 0;
          i = graph->waiters[i].next) {
         if (graph->waiters[i].key == start) {
-            const struct slot value = graph_slot(graph, graph->waiters[i].value);
-            graph_reach(graph, &value);
+            graph_reach(graph, graph->waiters[i].value);
         }
     }
 }
 
-/* The stack holds each word of the pending bitmap that is not zero, so it cannot overflow. */
+/* The queue is a ring that holds each word of the pending bitmap that is not zero, so it cannot
+ * overflow. */
 struct graph_marking {
     struct graph graph;
     uint64_t *pending;
-    uint32_t *stack;
-    size_t depth;
+    uint32_t *queue;
+    size_t head, tail, mask;
 };
 
-static void graph_postpone(struct graph *graph, const struct slot *slot, bool scan) {
+static void graph_postpone(struct graph *graph, size_t start, bool scan) {
     struct graph_marking *const marking = CONTAINER_OF(graph, struct graph_marking, graph);
-    const size_t word = slot->start / BITMAP_WORD_SPAN;
+    const size_t word = start / BITMAP_WORD_SPAN;
     if (scan) {
         if (marking->pending[word] == 0) {
-            marking->stack[marking->depth++] = (uint32_t)word;
+            marking->queue[marking->tail++ & marking->mask] = (uint32_t)word;
         }
-        marking->pending[word] |= bit_mask(slot->start / GRANULE);
+        marking->pending[word] |= bit_mask(start / GRANULE);
+    }
+}
+
+/* Inline, because a compiler may drop a call that only prefetches. */
+static ALWAYS_INLINE void graph_prefetch(const struct graph_marking *marking) {
+    enum { AHEAD = 4 };
+    if (marking->tail - marking->head > (size_t)2 * AHEAD) {
+        const size_t word = marking->queue[(marking->head + AHEAD) & marking->mask];
+        for (uint64_t objects = marking->pending[word]; objects; objects &= objects - 1) {
+            __builtin_prefetch(marking->graph.space->base + lowest_offset(word, objects));
+        }
+        __builtin_prefetch(
+            &marking->pending[marking->queue[(marking->head + (size_t)2 * AHEAD) & marking->mask]]);
     }
 }
 
@@ -187,15 +221,17 @@ static void graph_mark_all(struct graph_marking *marking) {
     struct graph *const graph = &marking->graph;
     graph->found = graph_postpone;
     for (size_t i = 0; i < graph->root_count; i++) {
-        const struct slot slot = graph_slot(graph, graph->roots[i].start);
-        graph_reach(graph, &slot);
+        graph_reach(graph, graph->roots[i].start);
     }
-    while (marking->depth > 0) {
-        const size_t word = marking->stack[--marking->depth];
-        uint64_t objects = marking->pending[word];
-        for (marking->pending[word] = 0; objects; objects &= objects - 1) {
-            graph_scan(graph, lowest_offset(word, objects));
+    while (marking->head != marking->tail) {
+        graph_prefetch(marking);
+        const size_t word = marking->queue[marking->head++ & marking->mask];
+        /* What these objects reach nearby is scanned at once, while it is in the cache. */
+        for (uint64_t done = 0, left = 0; (left = marking->pending[word] & ~done) != 0;
+             done |= left & -left) {
+            graph_scan(graph, lowest_offset(word, left));
         }
+        marking->pending[word] = 0;
     }
 }
 
@@ -204,11 +240,13 @@ void graph_mark(struct graph *graph, struct world *world) {
     graph_init(&marking.graph, world);
     const size_t words = marking.graph.words;
     marking.pending = graph_alloc(&marking.graph, words * sizeof *marking.pending);
-    marking.stack = graph_alloc(&marking.graph, words * sizeof *marking.stack);
+    const size_t ring = power_of_two_above(words);
+    marking.mask = ring - 1;
+    marking.queue = graph_alloc(&marking.graph, ring * sizeof *marking.queue);
     if (!marking.graph.short_of_memory) {
         graph_mark_all(&marking);
     }
     arena_free(&world->space->arena, marking.pending, words * sizeof *marking.pending);
-    arena_free(&world->space->arena, marking.stack, words * sizeof *marking.stack);
+    arena_free(&world->space->arena, marking.queue, ring * sizeof *marking.queue);
     *graph = marking.graph;
 }

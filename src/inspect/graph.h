@@ -22,12 +22,13 @@ enum reference_kind {
 struct reference {
     enum reference_kind kind;
     const any_word *word; /* NULL, or outside the object, if a callback chose so */
-    struct slot target;
+    size_t target;        /* its start */
 };
 
 struct graph {
     struct world *world;
     struct space *space;
+    bool holds_dead;      /* objects that have been found dead may still be occupied */
     bool short_of_memory; /* and so the search is incomplete */
 
     /* Read once, because a blocked thread's stack goes on changing. */
@@ -35,10 +36,11 @@ struct graph {
     size_t root_count, root_capacity;
 
     uint64_t *reached;
-    size_t words; /* in that bitmap */
+    size_t words;      /* in that bitmap */
+    uint64_t followed; /* references */
 
     /* Told once of each object that is reached. `scan` says whether it needs graph_scan. */
-    void (*found)(struct graph *graph, const struct slot *slot, bool scan);
+    void (*found)(struct graph *graph, size_t start, bool scan);
 
     /* The values of ephemerons whose keys had not been reached, in a hash table by key. */
     struct graph_waiter *waiters;
@@ -72,7 +74,7 @@ INTERNAL bool graph_retains(const struct graph *graph, const struct slot *holder
 
 /* The two steps of a search, whose order is up to `found`: reaching an object, and reaching all
  * that it keeps alive. */
-INTERNAL void graph_reach(struct graph *graph, const struct slot *slot);
+INTERNAL void graph_reach(struct graph *graph, size_t start);
 INTERNAL void graph_scan(struct graph *graph, size_t start);
 
 /* graph_init and a whole search, in two bits for each granule whatever the graph's shape. */

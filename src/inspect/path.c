@@ -35,11 +35,11 @@ struct path_search {
     size_t link; /* for what is found next */
 };
 
-static void path_enqueue(struct graph *graph, const struct slot *slot, bool scan) {
+static void path_enqueue(struct graph *graph, size_t start, bool scan) {
     struct path_search *const search = CONTAINER_OF(graph, struct path_search, graph);
-    if (!search->arrived && (scan || slot->start == search->goal)) {
-        search->queue[search->count++] = (struct path_entry){slot->start, search->link};
-        search->arrived = slot->start == search->goal;
+    if (!search->arrived && (scan || start == search->goal)) {
+        search->queue[search->count++] = (struct path_entry){start, search->link};
+        search->arrived = start == search->goal;
     }
 }
 
@@ -59,9 +59,8 @@ static void path_search_from(struct path_search *search, enum path_rank rank) {
     struct graph *const graph = &search->graph;
     for (size_t i = 0; i < graph->root_count; i++) {
         if (path_rank(search, &graph->roots[i]) == rank) {
-            const struct slot slot = graph_slot(graph, graph->roots[i].start);
             search->link = PATH_FROM_ROOT | i;
-            graph_reach(graph, &slot);
+            graph_reach(graph, graph->roots[i].start);
         }
     }
     while (search->scanned < search->count && !search->arrived) {
@@ -86,8 +85,7 @@ struct path_link {
 
 static void path_match(void *argument, const struct reference *reference) {
     struct path_link *const link = argument;
-    if (!link->found && reference->target.start == link->target &&
-        reference->kind != REFERENCE_WEAK) {
+    if (!link->found && reference->target == link->target && reference->kind != REFERENCE_WEAK) {
         link->found = true;
         link->reference = *reference;
     }

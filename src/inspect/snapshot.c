@@ -123,7 +123,7 @@ static size_t snapshot_number(struct snapshot *snapshot) {
 
 /* A weak reference may lead to an object that is not in the snapshot. */
 static bool snapshot_admit(struct snapshot *snapshot, const struct reference *reference) {
-    const bool included = granule_test(snapshot->graph.reached, reference->target.start);
+    const bool included = granule_test(snapshot->graph.reached, reference->target);
     snapshot->holder_edges += included;
     return included;
 }
@@ -138,7 +138,7 @@ static void snapshot_write_edge(void *argument, const struct reference *referenc
     if (!snapshot_admit(snapshot, reference)) {
         return;
     }
-    const size_t node = snapshot_position(snapshot, reference->target.start);
+    const size_t node = snapshot_position(snapshot, reference->target);
     if (reference->kind != REFERENCE_STRONG) {
         snapshot_edge(snapshot,
                       graph_retains(&snapshot->graph, holder, reference) ? EDGE_PROPERTY
@@ -234,19 +234,23 @@ static void snapshot_write_strings(struct snapshot *snapshot) {
 
 /* False if the passes disagree: a blocked thread may be filling a conservative object. */
 static bool snapshot_write_tables(struct snapshot *snapshot) {
+    const struct graph *const graph = &snapshot->graph;
     struct output *const output = snapshot->output;
     output_text(output, snapshot_header);
     output_number(output, snapshot_number(snapshot), ',');
-    snapshot_pass(snapshot, snapshot_count_edge, false);
-    const uint64_t shape = snapshot->shape;
+    snapshot->edges = graph->followed;
+    if (graph->space->type_flags & (TYPE_WEAK | TYPE_EPHEMERON)) {
+        snapshot_pass(snapshot, snapshot_count_edge, false);
+    }
+    const uint64_t edges = snapshot->edges;
     output_text(output, "\"edge_count\":");
-    output_number(output, snapshot->groups + snapshot->graph.root_count + snapshot->edges, '}');
+    output_number(output, snapshot->groups + graph->root_count + edges, '}');
     output_text(output, ",");
     snapshot_write_nodes(snapshot);
-    const bool steady = snapshot->shape == shape;
+    const uint64_t shape = snapshot->shape;
     snapshot_write_edges(snapshot);
     snapshot_write_strings(snapshot);
-    return steady && snapshot->shape == shape;
+    return snapshot->edges == edges && snapshot->shape == shape;
 }
 
 void snapshot_write(struct world *world, struct output *output) {
