@@ -65,7 +65,7 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
      * pause, promoting everything would save little. */
     const uint64_t allowed = greatest((pause->deadline - pause->start) / 2, 2 * report->fixed_ns);
     const uint64_t deadline = routine ? greatest(pause->deadline, marking + allowed) : NEVER;
-    roots_visit_tables(&heap->world, marker.visitor, true);
+    weak_visit_young(&marker);
     const bool finished = minor_mark_remembered(&marker, deadline);
     const uint64_t clearing = pause_step(pause, &pause->cycle, WR_STEP_WEAK);
     uint64_t finalized_bytes = 0;

@@ -42,7 +42,7 @@ static void weak_clear_ephemeron(struct trace *trace, struct wr_ephemeron *ephem
     }
 }
 
-static void weak_judge_finalizer(struct clearer *clearer, wr_finalizer *finalizer) {
+static ALWAYS_INLINE void weak_judge_finalizer(struct clearer *clearer, wr_finalizer *finalizer) {
     if (finalizer_state(finalizer) != FINALIZER_IDLE || !PEEK(&finalizer->function)) {
         return;
     }
@@ -61,7 +61,7 @@ static void weak_judge_finalizer(struct clearer *clearer, wr_finalizer *finalize
     clearer->dying++;
 }
 
-static void weak_clear_record(void *record, unsigned flags, void *argument) {
+static inline void weak_clear_record(void *record, unsigned flags, void *argument) {
     struct clearer *const clearer = argument;
     if (flags & TYPE_WEAK) {
         weak_update(clearer->trace, &((wr_weak *)record)->target, false);
@@ -93,6 +93,37 @@ void finalizers_queue_dying(struct finalizers *finalizers, enum generation gener
         finalizers->dying[generation] = NULL;
         finalizers->news = true;
     }
+}
+
+struct keeper {
+    const struct space *space;
+    wr_visitor *visitor;
+    size_t kept;
+};
+
+/* A finalizer has nothing to scan, and no tracer has started, so it is marked on the spot. */
+static inline void weak_keep_finalizer(void *record, unsigned flags, void *argument) {
+    (void)flags;
+    struct keeper *const keeper = argument;
+    wr_finalizer *const finalizer = record;
+    const size_t offset = space_offset(keeper->space, finalizer);
+    if (finalizer->function) {
+        keeper->kept += granule_test(keeper->space->young, offset);
+        granule_assign(keeper->space->young, offset, false);
+        if (finalizer->data != 0) {
+            visit_exact(keeper->visitor, &finalizer->data, false);
+        }
+    }
+}
+
+void weak_visit_young(struct marker *marker) {
+    wr_heap *const heap = marker->heap;
+    struct keeper keeper = {&heap->space, marker->visitor, 0};
+    persistents_visit(&heap->world.persistents, marker->visitor, false, true);
+    records_walk_young(&heap->space,
+                       &(struct record_walk){TYPE_FINALIZER, weak_keep_finalizer, &keeper});
+    marker->trace->objects += keeper.kept;
+    marker->trace->bytes += keeper.kept * sizeof(wr_finalizer);
 }
 
 uint64_t weak_process_young(struct marker *marker) {

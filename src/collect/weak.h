@@ -22,6 +22,10 @@ struct finalizers {
     void *notify_data;
 };
 
+/* Before a minor collection's trace: the roots among young handles and finalizers. They grow with
+ * the nursery, so unlike other roots they are no reason to enlarge it. */
+INTERNAL void weak_visit_young(struct marker *marker);
+
 /* In a minor collection, after its trace has finished or been abandoned. The first returns the
  * bytes that survive only to be finalized: skipping the trace would just put that work off. */
 INTERNAL uint64_t weak_process_young(struct marker *marker);

@@ -47,8 +47,32 @@ struct record_walk {
     void *argument;
 };
 
+static ALWAYS_INLINE size_t records_walk_segment(const struct space *space,
+                                                 const struct record_walk *walk, size_t segment,
+                                                 bool young_too) {
+    const unsigned flags = segment_bin(space, segment)->flags;
+    if (!(flags & walk->flags)) {
+        return 0;
+    }
+    size_t count = 0;
+    const struct word_range words = segment_words(space, segment);
+    for (size_t word = words.from; word < words.to; word++) {
+        for (uint64_t bits = young_too ? space->occupied[word] : segment_old_objects(space, word);
+             bits; bits &= bits - 1, count++) {
+            walk->function(space->base + lowest_offset(word, bits), flags, walk->argument);
+        }
+    }
+    return count;
+}
+
 /* In a pause: every record in a young segment, be it young or old. */
-INTERNAL void records_walk_young(const struct space *space, const struct record_walk *walk);
+static ALWAYS_INLINE void records_walk_young(const struct space *space,
+                                             const struct record_walk *walk) {
+    for (size_t segment = space->type_flags & walk->flags ? space->young_segments : 0; segment != 0;
+         segment = space->segments[segment].next) {
+        records_walk_segment(space, walk, segment, true);
+    }
+}
 
 /* The old records in the next few segments from unit `*cursor`. False if there are none left. */
 INTERNAL bool records_walk_some(const struct space *space, const struct record_walk *walk,

@@ -56,13 +56,14 @@ static struct record_walk roots_finalizer_walk(wr_visitor *visitor) {
                                 visitor};
 }
 
-void roots_visit_tables(const struct world *world, wr_visitor *visitor, bool young_only) {
+/* The roots that have a barrier, other than stacks. */
+static void roots_visit_tables(const struct world *world, wr_visitor *visitor) {
     visitor->root_kind = "persistent handle";
-    persistents_visit(&world->persistents, visitor, false, young_only);
+    persistents_visit(&world->persistents, visitor, false, false);
     visitor->root_kind = "finalizer";
     const struct record_walk walk = roots_finalizer_walk(visitor);
     records_walk_young(world->space, &walk);
-    for (size_t cursor = 1; !young_only && records_walk_some(world->space, &walk, &cursor);) {
+    for (size_t cursor = 1; records_walk_some(world->space, &walk, &cursor);) {
     }
 }
 
@@ -79,7 +80,7 @@ void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
     }
     registry_visit_roots(&world->registry, visitor, !world->precise_roots);
     if (set == ROOTS_ALL) {
-        roots_visit_tables(world, visitor, false);
+        roots_visit_tables(world, visitor);
     }
     visitor->root_kind = NULL;
 }

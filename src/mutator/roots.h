@@ -5,17 +5,13 @@
 #include "mutator/world.h"
 
 enum root_set {
-    ROOTS_YOUNG,    /* those that may refer to young objects, less the tables */
+    ROOTS_YOUNG,    /* those that may refer to young objects, but see weak_visit_young */
     ROOTS_SNAPSHOT, /* those that have no barrier; roots_shade_some deals with the rest */
     ROOTS_ALL
 };
 
 /* In a pause. */
 INTERNAL void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set);
-
-/* In a pause: persistent handles and finalizers. The young ones grow with the nursery, so unlike
- * other roots they are no reason to enlarge it. */
-INTERNAL void roots_visit_tables(const struct world *world, wr_visitor *visitor, bool young_only);
 
 /* In a pause that leaves no young objects. */
 INTERNAL void roots_age(struct world *world);

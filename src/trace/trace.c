@@ -189,16 +189,3 @@ void trace_abandon(struct trace *trace) {
         trace->space->segments[segment].chunks_left = 0;
     }
 }
-
-wr_word trace_survivor(const struct trace *trace, wr_word word, bool tagged) {
-    const struct space *const space = trace->space;
-    struct slot slot;
-    if (!trace_condemns(trace, space_decode(space, word, tagged), &slot)) {
-        return word;
-    }
-    if (PEEK(&space->segments[slot.segment].evacuating) &&
-        granule_test(space->forwarded, slot.start)) {
-        return word + *(const any_word *)(space->base + slot.start) - slot.start;
-    }
-    return 0;
-}

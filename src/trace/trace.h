@@ -82,7 +82,18 @@ static ALWAYS_INLINE void trace_shade(struct trace *trace, size_t offset) {
 
 /* What became of a reference once the trace is finished: 0 if its object is dead, and otherwise
  * where it points now. */
-INTERNAL wr_word trace_survivor(const struct trace *trace, wr_word word, bool tagged);
+static ALWAYS_INLINE wr_word trace_survivor(const struct trace *trace, wr_word word, bool tagged) {
+    const struct space *const space = trace->space;
+    struct slot slot;
+    if (!trace_condemns(trace, space_decode(space, word, tagged), &slot)) {
+        return word;
+    }
+    if (PEEK(&space->segments[slot.segment].evacuating) &&
+        granule_test(space->forwarded, slot.start)) {
+        return word + *(const any_word *)(space->base + slot.start) - slot.start;
+    }
+    return 0;
+}
 
 /* Whether a tracer that entered now would find a segment. */
 INTERNAL bool trace_has_queued(const struct trace *trace);
