@@ -1,4 +1,4 @@
-"""The programs that people open these files with. scripts/install-readers.sh installs them."""
+"""The programs that people open these files with. scripts/install-readers installs them."""
 
 import re
 import shutil
@@ -10,7 +10,7 @@ from watching import MB, ODD_NAME, ROOT, Case, skip
 READERS = ROOT / "tests/observe/readers"
 
 if not (READERS / "node_modules").exists() or not shutil.which("go"):
-    skip("the readers are not installed; run scripts/install-readers.sh")
+    skip("the readers are not installed; run scripts/install-readers")
 
 
 class Readers(Case):
