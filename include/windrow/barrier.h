@@ -61,7 +61,8 @@ WR_INLINE void wr_store(wr_thread *t, void *location, wr_word value) {
     if (wr_store_matters(t, location, value)) {
         wr_store_slow(t, location, value);
     } else {
-        __builtin_memcpy(location, &value, sizeof value);
+        typedef wr_word __attribute__((may_alias, aligned(1))) wr_any_word_;
+        *(wr_any_word_ *)location = value;
     }
 }
 

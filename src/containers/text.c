@@ -37,8 +37,9 @@ static wr_string *string_make(wr_thread *t, size_t length, void *sources, size_t
     }
     *string = (wr_string){.length = length};
     string_storage(string)[length] = '\0';
-    if (length >= STRING_LONG) {
-        *string_count_cache(string) = 0;
+    size_t *const cache = string_count_cache(string);
+    if (cache) {
+        *cache = 0;
     }
     return string;
 }
