@@ -130,7 +130,7 @@ void *GC_malloc_atomic(size_t size);
 void *GC_malloc_uncollectable(size_t size);
 void *GC_malloc_atomic_uncollectable(size_t size);
 void *GC_generic_malloc(size_t size, int kind);
-void *GC_generic_malloc_uncollectable(size_t size, int kind);
+void *GC_generic_malloc_uncollectable(size_t size, int number);
 void *GC_malloc_many(size_t size);
 void GC_generic_malloc_many(size_t size, int kind, void **result);
 void *GC_memalign(size_t align, size_t size);

@@ -16,6 +16,7 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR}/..)
 
 add_library(libgc_declarations OBJECT declarations.c)
 target_link_libraries(libgc_declarations PRIVATE windrow_private)
+set_target_properties(libgc_declarations PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # redundant on purpose
 
 add_library(libgc_harness OBJECT abi/harness.c)
 target_link_libraries(libgc_harness PUBLIC windrow_test_support)

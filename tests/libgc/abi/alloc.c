@@ -185,6 +185,7 @@ TEST(many_gives_a_chain_of_clear_cells) {
     assert_int_equal(GC_size(GC_malloc_many(16)), 32);
 }
 
+/* NOLINTNEXTLINE(readability-function-size): the bulk is the header's macros */
 TEST(inline_allocation_from_the_header_works) {
     GC_set_all_interior_pointers(0);
     GC_init();

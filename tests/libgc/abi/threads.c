@@ -216,7 +216,8 @@ static void *sleep_until_finished(void *argument) {
 
 TEST(a_handler_may_allocate_on_top_of_a_sleep) {
     GC_init();
-    assert_true(signal(SIGUSR1, allocate_in_handler) != SIG_ERR);
+    const struct sigaction action = {.sa_handler = allocate_in_handler};
+    assert_int_equal(sigaction(SIGUSR1, &action, NULL), 0);
     const pthread_t thread = start(sleep_until_finished, NULL);
     wait_for(&ready);
     test_sleep_us(10000);
