@@ -29,9 +29,9 @@ enum { REVIEW_NS_PER_SCANNED_BYTE = 32, REVIEW_NS_PER_LIVE_BYTE = 4 };
 #define PAUSE_DELAY_MIN (5 * MILLISECOND)
 
 /* Without a helper, allocating threads give chores this share of their time, in these pieces. */
-enum { STAND_IN_SHARE = 16 };
+enum { STAND_IN_SHARE = 8 };
 #define STAND_IN_MIN (250 * MICROSECOND)
-#define STAND_IN_MAX (4 * MILLISECOND)
+#define STAND_IN_MAX (5 * MILLISECOND)
 
 /* Bytes that have ever become old, or may. */
 static uint64_t chores_growth(const wr_heap *heap) {
