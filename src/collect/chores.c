@@ -101,7 +101,6 @@ void chores_release_all(wr_heap *heap, uint64_t keep) {
         lock_release_fairly(&heap->space.lock);
         lock_acquire(&heap->space.lock);
     }
-    space_forgo_huge_pages(&heap->space);
     lock_release(&heap->space.lock);
 }
 
@@ -149,11 +148,7 @@ static bool chores_tidy_some(wr_heap *heap, uint64_t now) {
     if (sweep_is_pending(&heap->space)) {
         return chores->quiet && sweep_some(&heap->space, CHORES_SWEEP_STEP);
     }
-    const bool more = chores_release_some(heap, now);
-    if (!more && chores->settled) {
-        space_forgo_huge_pages(&heap->space);
-    }
-    return more;
+    return chores_release_some(heap, now);
 }
 
 /* Returns how long until the next try. Threads that never reach a safepoint are tried ever less

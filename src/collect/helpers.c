@@ -5,6 +5,7 @@
 
 #include "collect/heap.h"
 #include "os/machine.h"
+#include "os/memory.h"
 
 #define BYTES_PER_HELPER (8 * MIB)
 
@@ -46,6 +47,28 @@ void helpers_wake(struct helpers *helpers) {
     }
 }
 
+void helpers_note_growth(wr_heap *heap) {
+    struct helpers *const helpers = &heap->helpers;
+    const size_t frontier = round_up(PEEK(&heap->space.frontier), OS_HUGE_PAGE);
+    if (frontier != helpers->frontier_seen && helpers_are_marking(helpers)) {
+        helpers->frontier_seen = frontier;
+        helpers->errand = true;
+        helpers_wake(helpers);
+    }
+}
+
+static void helper_run_errand(wr_heap *heap) {
+    if (!atomic_exchange(&heap->helpers.errand, false)) {
+        return;
+    }
+    lock_acquire(&heap->space.lock);
+    const size_t goal = heap->pacer.goal + heap->pacer.goal / 8 + heap->pacer.nursery;
+    while (!heap->helpers.quit &&
+           space_prepare_some(&heap->space, least(goal, heap->space.limit / 4 * 3))) {
+    }
+    lock_release(&heap->space.lock);
+}
+
 void helpers_rally(struct trace *trace, uint64_t elapsed) {
     struct helpers *const helpers = &CONTAINER_OF(trace->space, wr_heap, space)->helpers;
     /* A lone thread's nursery is in its own cache, and helpers would only slow it down. */
@@ -59,7 +82,8 @@ void helpers_rally(struct trace *trace, uint64_t elapsed) {
 
 static bool helper_mark(struct helper *helper) {
     wr_heap *const heap = helper->heap;
-    const struct quantum quantum = {NEVER, HELPER_PATIENCE, &heap->helpers.quit};
+    const struct quantum quantum = {
+        NEVER, HELPER_PATIENCE, helper->number == 1 ? &heap->helpers.errand : &heap->helpers.quit};
     if (!trace_is_closed(&heap->traces[MINOR])) {
         tracer_bind(&helper->tracer, &heap->traces[MINOR], helper->number);
         tracer_drain(&helper->tracer, quantum);
@@ -77,6 +101,9 @@ static void *helper_main(void *data) {
     os_name_thread("windrow");
     for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
         const bool chores = helper->number == 1;
+        if (chores) {
+            helper_run_errand(helper->heap);
+        }
         const bool destroyed = chores && destructors_run(helper->heap, os_now() + MILLISECOND);
         if (helper_mark(helper) || destroyed) {
             continue;
@@ -155,6 +182,7 @@ static void helpers_free(wr_heap *heap, struct helper *list, bool join) {
 void helpers_forget(wr_heap *heap) {
     struct helpers *const helpers = &heap->helpers;
     helpers_free(heap, helpers->list, false);
+    space_end_preparing(&heap->space);
     helpers->list = NULL;
     helpers->count = 0;
     helpers->sleepers = 0;
@@ -172,6 +200,7 @@ static void helpers_stop_blocked(void *data) {
     helpers->quit |= list != NULL;
     lock_release(&helpers->lock);
     if (list) {
+        helpers->errand = true;
         helpers_wake(helpers);
         helpers_free(heap, list, true);
         helpers->count = 0;

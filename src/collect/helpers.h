@@ -20,6 +20,8 @@ struct helpers {
     _Atomic unsigned count;
 
     _Atomic uint32_t quit;
+    _Atomic uint32_t errand; /* the first should leave off marking: to quit, or as the heap grows */
+    _Atomic size_t frontier_seen;
     _Atomic uint32_t bell; /* rung when there is something to do; helpers sleep on it */
     _Atomic unsigned sleepers;
 
@@ -42,6 +44,10 @@ INTERNAL void helpers_note_demand(struct helpers *helpers, unsigned busy);
 static inline bool helpers_are_marking(const struct helpers *helpers) {
     return helpers->count > 0 && helpers->spare > 0;
 }
+
+/* After an allocation, with no lock held. If the heap has grown, has a helper take the next faults.
+ */
+INTERNAL void helpers_note_growth(wr_heap *heap);
 
 INTERNAL void helpers_wake(struct helpers *helpers);
 

@@ -38,9 +38,6 @@ INTERNAL size_t segment_reserve(struct space *space, size_t count, size_t align,
 INTERNAL void segment_format(struct space *space, size_t segment, size_t count, struct bin *bin,
                              bool zeroed);
 
-/* Takes the given units, if all are free. The limit is not consulted. */
-INTERNAL bool space_take_units_at(struct space *space, size_t first, size_t count, bool *zeroed);
-
 /* Adds to a large object the `count` units after it, which have been taken. */
 INTERNAL void segment_lengthen(struct space *space, size_t segment, size_t count);
 

@@ -88,11 +88,12 @@ struct space {
     uint64_t *dirty; /* a bit for each free unit that may be resident and not zero */
     size_t dirty_units;
     size_t release_cursor;
-    size_t pages_chosen; /* up to this offset, it is settled whether pages are huge */
-    size_t populated;    /* and up to this one, small pages have been faulted in ahead of use */
-    bool huge_pages;     /* the latest choice */
-    bool huge_tables;
-    bool holed; /* pages have gone back since huge ones were last forgone */
+
+    /* Offsets, which fall when memory is returned; see "Page faults" in space.c. */
+    size_t frontier;  /* the end of the highest units taken; also readable with PEEK */
+    size_t populated; /* pages have been faulted in up to here */
+    size_t withheld;  /* the huge page that is being faulted in, or 0 */
+    size_t huge_from; /* below here huge pages are not tried */
 
     struct bin *bins, **bin_table, *ephemerons;
     size_t bin_capacity;
@@ -117,15 +118,22 @@ INTERNAL size_t space_mapping_size(size_t span);
 /* Under the lock. Takes the lowest `count` free units that start on a multiple of `align` bytes,
  * and says whether they are all zeros. Returns 0 if there are none; the limit is not consulted. */
 INTERNAL size_t space_take_units(struct space *space, size_t count, size_t align, bool *zeroed);
+
+/* The same for the given units, if all are free. */
+INTERNAL bool space_take_units_at(struct space *space, size_t first, size_t count, bool *zeroed);
+
 INTERNAL void space_give_units(struct space *space, size_t first, size_t count);
 
 /* Under the lock. Returns a few free pages to the kernel, highest first, while over `keep` bytes of
  * them are resident. True if there may be more to return. */
 INTERNAL bool space_release_some(struct space *space, size_t keep);
 
-/* Under the lock, for a heap that is to stay as it is. In time the kernel would otherwise fill the
- * holes that were returned, to make huge pages of them. Growth brings the choice up again. */
-INTERNAL void space_forgo_huge_pages(struct space *space);
+/* For one thread, which holds the lock; it is released meanwhile. Faults in the next huge page that
+ * the heap will grow into, if one is due below offset `goal`. */
+INTERNAL bool space_prepare_some(struct space *space, size_t goal);
+
+/* Ends that. For a forked child too, in which the thread does not exist. */
+INTERNAL void space_end_preparing(struct space *space);
 
 /* What the kernel says is in memory. */
 INTERNAL size_t space_resident_objects(const struct space *space);

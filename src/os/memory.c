@@ -38,7 +38,8 @@ void os_advise_huge_pages(void *start, size_t size, bool wanted) {
 }
 
 void os_populate(void *start, size_t size) {
-    madvise(start, size, MADV_POPULATE_WRITE);
+    const size_t skew = (uintptr_t)start % os_page_size();
+    madvise((char *)start - skew, size + skew, MADV_POPULATE_WRITE);
 }
 
 size_t os_resident(const void *start, size_t size) {

@@ -83,9 +83,6 @@ static void an_idle_program_gets_a_spike_back_and_then_pays_nothing(const char *
     await_total_silence();
     assert_int_equal(face_collections(), collections);
     assert_false(huge_pages_are_wanted());
-    build_spike();
-    assert_int_equal(huge_pages_are_wanted(),
-                     access("/sys/kernel/mm/transparent_hugepage", F_OK) == 0);
 }
 
 static void so_does_one_on_a_single_cpu_that_keeps_some(const char *options) {

@@ -1,0 +1,66 @@
+/* Faulting memory in ahead of a growing heap. */
+#include "heap/space.h"
+#include "os/memory.h"
+#include "support/test.h"
+
+static int space_with_a_frontier(void **state) {
+    static struct space space;
+    space = (struct space){0};
+    bool zeroed = false;
+    *state = &space;
+    assert_true(space_init(&space, GIB));
+    lock_acquire(&space.lock);
+    assert_int_equal(space_take_units(&space, 33 * MIB / UNIT, UNIT, &zeroed), 1);
+    return 0;
+}
+
+static int destroy_space(void **state) {
+    struct space *const space = *state;
+    lock_release(&space->lock);
+    space_destroy(space);
+    return 0;
+}
+
+static void prepared_memory_is_near_free_and_can_be_returned(void **state) {
+    struct space *const space = *state;
+    size_t pages = 0;
+    while (space_prepare_some(space, GIB)) {
+        pages++;
+    }
+    assert_int_equal(pages, 2);
+    assert_int_equal(space->gauges.heap_bytes, 33 * MIB);
+    assert_int_equal(space->dirty_units * UNIT, pages * OS_HUGE_PAGE);
+    assert_int_equal(free_units_find(&space->free, 4 * MIB / UNIT), 1 + 33 * MIB / UNIT);
+
+    while (space_release_some(space, 0)) {
+    }
+    assert_int_equal(space->dirty_units, 0);
+    assert_true(space_prepare_some(space, GIB));
+}
+
+static void nothing_is_prepared_past_the_goal(void **state) {
+    assert_false(space_prepare_some(*state, 35 * MIB));
+    assert_true(space_prepare_some(*state, 36 * MIB));
+}
+
+static void memory_in_use_is_never_prepared(void **state) {
+    struct space *const space = *state;
+    bool zeroed = false;
+    assert_true(space_take_units_at(space, 34 * MIB / UNIT, 1, &zeroed));
+    space->base[34 * MIB] = 1;
+    space->frontier = 33 * MIB; /* as after memory below it has been returned */
+    assert_false(space_prepare_some(space, GIB));
+    assert_int_equal(space->base[34 * MIB], 1);
+}
+
+#define paging_test(name) \
+    cmocka_unit_test_setup_teardown(name, space_with_a_frontier, destroy_space)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        paging_test(prepared_memory_is_near_free_and_can_be_returned),
+        paging_test(nothing_is_prepared_past_the_goal),
+        paging_test(memory_in_use_is_never_prepared),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
