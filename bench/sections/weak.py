@@ -3,14 +3,14 @@
 Five million objects with weak references, finalizers or destructors, against Boehm's disappearing
 links and finalizers. `pauses` churns beside a million live weak references. The chains are of
 ephemerons, each value the next key, and run through memory in the named order. The short chain
-has 100,000 links, or 500,000 when shuffled, so that both lengths are beyond the cache.
+has 100,000 links and fits in the cache. The long one, when shuffled, misses it at every link.
 """
 
 from harness.jobs import Job
-from harness.tables import against, at, figure, most, ratio, table, targets
+from harness.tables import against, at, figure, ratio, table, targets
 
 SPEEDUPS = {"references": 3, "finalizers": 3, "destructors": 5}
-ORDERS = {"forward": 100_000, "backward": 100_000, "shuffled": 500_000}
+ORDERS = ("forward", "backward", "shuffled")
 
 
 def measure(bench):
@@ -19,7 +19,7 @@ def measure(bench):
         ours = Job([programs / "windrow", row, bench.scale])
         bench.compare(row, {"Windrow": ours, "Boehm": Job([programs / "boehm", row, bench.scale], peer=True)})
     for row in bench.select(ORDERS):
-        count = max(1, round(ORDERS[row] * bench.scale))
+        count = max(1, round(100_000 * bench.scale))
         sizes = {"Short": count, "Long": 10 * count}
         bench.compare(row, {c: Job([programs / "ephemerons", row, n]) for c, n in sizes.items()})
 
@@ -40,5 +40,5 @@ def report(rows):
             for name, bound in SPEEDUPS.items()
         ),
         ("99% of pauses beside a million weak references, ms", at(rows, "pauses", p99), "under", 1),
-        ("Ten times the ephemerons, worst ratio (about 10)", most(chains, growth), "at most", 15),
+        *((f"Ten times the ephemerons, {name} (about 10)", at(rows, name, growth), "at most", 15) for name in ORDERS),
     )
