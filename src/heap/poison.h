@@ -11,7 +11,7 @@
 /* As a pointer, a word of these is outside any address space. */
 enum { POISON_BYTE = 0xDB };
 
-/* Called for each slot that is freed while `space->poisoning`. */
+/* Called for slots that are freed while `space->poisoning`. */
 static inline void poison_apply(const struct space *space, size_t start, size_t size) {
     memset(space->base + start, POISON_BYTE, size);
     os_checker_forbid(space->base + start, size);

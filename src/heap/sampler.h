@@ -13,6 +13,7 @@ struct sampler {
     uint64_t interval; /* 0 if nothing is sampled */
     uint64_t gap;      /* bytes before the next point */
     uint64_t draws;
+    uint64_t chosen_at; /* the time of its latest sample */
 };
 
 static inline uint64_t sampler_draw(struct sampler *sampler) {

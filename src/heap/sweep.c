@@ -20,8 +20,14 @@ static void sweep_doom(struct space *space, size_t segment) {
 
 static void sweep_poison(const struct space *space, const struct slot *slot, size_t word,
                          uint64_t objects) {
-    for (; objects && space->poisoning; objects &= objects - 1) {
-        poison_apply(space, lowest_offset(word, objects), slot_size(space, slot));
+    const size_t size = slot_size(space, slot);
+    while (objects && space->poisoning) {
+        const size_t from = lowest_offset(word, objects);
+        size_t to = from;
+        for (; objects && lowest_offset(word, objects) == to; objects &= objects - 1) {
+            to += size;
+        }
+        poison_apply(space, from, to - from);
     }
 }
 

@@ -124,25 +124,34 @@ void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
     visit_range(visitor, range, visit_conservative_words);
 }
 
+static ALWAYS_INLINE void visit_window(wr_visitor *visitor, const struct bin *bin, any_word *words,
+                                       struct window window) {
+    const bool conservative = bin->flags & (WR_CONSERVATIVE | TYPE_AMBIGUOUS);
+    for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
+        any_word *const word = &words[lowest_bit(bits)];
+        if (conservative) {
+            visit_conservative(visitor, load_foreign(word), word);
+        } else {
+            visit_exact(visitor, word, window.tagged & bits & -bits);
+        }
+    }
+}
+
 /* `count` words from word `first` of an object that has a layout. */
 static void visit_words(wr_visitor *visitor, const struct slot *slot, size_t first, size_t count) {
     any_word *const words = (any_word *)(visitor->space->base + slot->start);
     for (const size_t end = first + count; first < end; first += WORD_BITS) {
-        const struct window window = layout_window(slot->bin->layout, first, end - first);
-        for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
-            any_word *const word = &words[first + lowest_bit(bits)];
-            if (slot->bin->flags & (WR_CONSERVATIVE | TYPE_AMBIGUOUS)) {
-                visit_conservative(visitor, load_foreign(word), word);
-            } else {
-                visit_exact(visitor, word, window.tagged >> lowest_bit(bits) & 1);
-            }
-        }
+        visit_window(visitor, slot->bin, &words[first],
+                     layout_window(slot->bin->layout, first, end - first));
     }
 }
 
 void visit_object(wr_visitor *visitor, const struct slot *slot) {
     if (slot->bin->scan == SCAN_CALLBACK) {
         slot->bin->type->trace(visitor->space->base + slot->start, visitor);
+    } else if (slot->bin->scan == SCAN_MASKS) {
+        visit_window(visitor, slot->bin, (any_word *)(visitor->space->base + slot->start),
+                     slot->bin->window);
     } else if (slot->bin->layout->traced) {
         visit_words(visitor, slot, 0, slot_size(visitor->space, slot) / WORD_SIZE);
     }

@@ -2,14 +2,17 @@
 #include "inspect/profile.h"
 
 #include "inspect/labels.h"
+#include "os/machine.h"
 #include "os/process.h"
 #include "report/options.h"
 
-/* The interval grows with what has been allocated. A short run is then sampled finely, and a long
- * one spends little on unwinding its stack. */
-#define PROFILE_INTERVAL_MIN (4 * KIB)
-#define PROFILE_INTERVAL_MAX (2 * MIB)
-enum { PROFILE_SAMPLES_PER_STEP = 256 };
+/* The interval is kept below a share of what has been allocated, so that a short run is sampled
+ * finely. It passes the usual one only in a thread that would otherwise unwind its stack too often.
+ */
+enum { PROFILE_SHARE = 64 };
+#define PROFILE_INTERVAL_MIN (16 * KIB)
+#define PROFILE_INTERVAL_USUAL (512 * KIB)
+#define PROFILE_SPACING MILLISECOND
 
 struct profile *profile_new(struct space *space, uint64_t interval) {
     struct profile *const profile = arena_alloc(&space->arena, sizeof *profile);
@@ -22,11 +25,17 @@ struct profile *profile_new(struct space *space, uint64_t interval) {
     return profile;
 }
 
-static uint64_t profile_interval(const struct profile *profile) {
-    return profile->fixed_interval != OPTION_UNSET
-               ? profile->fixed_interval
-               : clamped(PEEK(&profile->bytes) / PROFILE_SAMPLES_PER_STEP, PROFILE_INTERVAL_MIN,
-                         PROFILE_INTERVAL_MAX);
+/* For a sampler that is new, or has just chosen an object. */
+static void profile_set_interval(const struct profile *profile, struct sampler *sampler) {
+    const uint64_t now = os_now();
+    const uint64_t step = sampler->interval / 16;
+    const uint64_t paced = now - sampler->chosen_at < PROFILE_SPACING ? sampler->interval + step
+                                                                      : sampler->interval - step;
+    sampler->chosen_at = now;
+    sampler->interval = profile->fixed_interval != OPTION_UNSET
+                            ? profile->fixed_interval
+                            : clamped(PEEK(&profile->bytes) / PROFILE_SHARE, PROFILE_INTERVAL_MIN,
+                                      greatest(paced, PROFILE_INTERVAL_USUAL));
 }
 
 /* The bytes that the allocation stands for, or 0. `run` is the one that it will come from, if any.
@@ -48,9 +57,9 @@ bool profile_chooses(const struct profile *profile, struct allocator *allocator,
                      struct sample_order *order) {
     struct sampler *const sampler = &allocator->sampler;
     if (sampler->interval == 0) {
-        const uint64_t seed = scramble((uint64_t)os_thread_id());
-        *sampler =
-            (struct sampler){profile_interval(profile), seed % profile_interval(profile), seed};
+        profile_set_interval(profile, sampler);
+        sampler->draws = scramble((uint64_t)os_thread_id());
+        sampler->gap = sampler->draws % sampler->interval;
     }
     const size_t id = size <= WR_SMALL_MAX ? PEEK(&type->ids[size_class]) : 0;
     order->bytes =
@@ -59,7 +68,7 @@ bool profile_chooses(const struct profile *profile, struct allocator *allocator,
     if (order->bytes == 0) {
         return false;
     }
-    sampler->interval = profile_interval(profile);
+    profile_set_interval(profile, sampler);
     order->depth = os_backtrace(order->frames, COUNT_OF(order->frames));
     for (order->first = 0; order->first < order->depth; order->first++) {
         if (order->frames[order->first] == caller) {

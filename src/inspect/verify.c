@@ -39,7 +39,8 @@ static COLD __attribute__((noreturn)) void verifier_fail(const struct verifier *
              (const void *)(base + target->start), target->bin->type->name);
 }
 
-static bool verifier_finds_object(const struct space *space, size_t offset, struct slot *slot) {
+static ALWAYS_INLINE bool verifier_finds_object(const struct space *space, size_t offset,
+                                                struct slot *slot) {
     return space_locate(space, offset, slot) && granule_test(space->occupied, slot->start);
 }
 
@@ -47,11 +48,13 @@ static void verifier_check_remembered(wr_visitor *visitor, any_word *word, bool 
     const struct verifier *const verifier = CONTAINER_OF(visitor, struct verifier, visitor);
     const struct space *const space = visitor->space;
     const size_t offset = space_decode(space, load_foreign(word), tagged);
+    if (!space_is_young(space, offset)) {
+        return;
+    }
     const size_t place = verifier->holder.bin->scan == SCAN_CALLBACK ? verifier->holder.start
                                                                      : space_offset(space, word);
     struct slot target;
-    if (space_is_young(space, offset) && verifier_finds_object(space, offset, &target) &&
-        !remembered_has(space, place)) {
+    if (verifier_finds_object(space, offset, &target) && !remembered_has(space, place)) {
         verifier_fail(verifier, "missing write barrier on a store of a young object", word,
                       &target);
     }
@@ -76,13 +79,15 @@ void verify_barrier(const struct world *world) {
     }
 }
 
-static void verifier_reach(struct verifier *verifier, const struct slot *slot) {
+static ALWAYS_INLINE void verifier_reach(struct verifier *verifier, const struct slot *slot) {
     if (!slot->bin->traced || granule_test(verifier->seen, slot->start) ||
         world_found_dead(verifier->world, slot)) {
         return;
     }
-    size_t *const stack = arena_grow(&verifier->visitor.space->arena, verifier->stack,
-                                     &verifier->capacity, verifier->depth + 1, sizeof *stack);
+    size_t *const stack = verifier->depth < verifier->capacity
+                              ? verifier->stack
+                              : arena_grow(&verifier->visitor.space->arena, verifier->stack,
+                                           &verifier->capacity, verifier->depth + 1, sizeof *stack);
     if (!stack) {
         verifier->short_of_memory = true;
         return;
@@ -92,8 +97,8 @@ static void verifier_reach(struct verifier *verifier, const struct slot *slot) {
     stack[verifier->depth++] = slot->start;
 }
 
-static void verifier_require(struct verifier *verifier, const struct slot *target,
-                             const any_word *word) {
+static ALWAYS_INLINE void verifier_require(struct verifier *verifier, const struct slot *target,
+                                           const any_word *word) {
     if (granule_test(verifier->trace->condemned, target->start)) {
         verifier_fail(verifier,
                       verifier->trace->generation == MAJOR && !verifier->strict

@@ -28,9 +28,10 @@ static bool file_claim(struct os_file *file) {
     if (!file->regular) {
         return fcntl(file->descriptor, F_SETFL, 0) == 0;
     }
-    /* Some file systems have no locks. */
+    /* Some file systems have no locks. The first write replaces the byte that is left: ext4 takes a
+     * file that was cut to nothing as a cue to write it out when it is closed, which is slow. */
     return (flock(file->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-           ftruncate(file->descriptor, 0) == 0;
+           ftruncate(file->descriptor, status.st_size > 0) == 0;
 }
 
 /* A pipe with no reader is refused, not waited for. A program that has closed a standard stream
