@@ -208,7 +208,8 @@ static ALWAYS_INLINE bool space_locate(const struct space *space, size_t offset,
 }
 
 static ALWAYS_INLINE size_t slot_size(const struct space *space, const struct slot *slot) {
-    return slot->bin->size ? slot->bin->size : (size_t)space->segments[slot->segment].units * UNIT;
+    return slot->bin->size ? slot->bin->size
+                           : (size_t)PEEK(&space->segments[slot->segment].units) * UNIT;
 }
 
 static ALWAYS_INLINE size_t space_offset(const struct space *space, const volatile void *address) {
