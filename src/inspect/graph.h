@@ -57,8 +57,10 @@ INTERNAL void *graph_alloc(struct graph *graph, size_t size);
 
 /* The slot of an object. */
 static inline struct slot graph_slot(const struct graph *graph, size_t start) {
-    struct slot slot = {0};
-    space_locate(graph->space, start, &slot);
+    struct slot slot;
+    if (!space_locate(graph->space, start, &slot)) {
+        __builtin_unreachable();
+    }
     return slot;
 }
 

@@ -26,7 +26,7 @@ if(WINDROW_HAS_ASAN)
   set_target_properties(subject_asan gc_subject_asan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
-foreach(name files checkers readers)
+foreach(name files checkers readers messages)
   add_test(NAME observe.${name} COMMAND ${Python3_EXECUTABLE} -B
     ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py ${PROJECT_BINARY_DIR})
   set_tests_properties(observe.${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)

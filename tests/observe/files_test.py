@@ -199,7 +199,8 @@ class Unwritable(Case):
         self.assert_reported(done, "No such file or directory")
 
     def test_a_directory(self):
-        self.assert_reported(self.subject("trace=.,profile=.,snapshot=.", "graph"), "Is a directory")
+        done = self.subject("trace=.,profile=.,snapshot=.", "graph")
+        self.assert_reported(done, "Is a directory")
 
     def test_a_limit_on_file_size(self):
         def limit():
