@@ -1,6 +1,7 @@
 /* One routine frees the condemned objects of a segment, for both kinds of collection. */
 #include "heap/sweep.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "heap/poison.h"
@@ -58,6 +59,7 @@ static ALWAYS_INLINE void sweep_segment(struct space *space, size_t segment,
     const struct word_range words = segment_words(space, segment);
     uint64_t *const occupied = space->occupied;
     uint64_t survivors = 1;
+    assert(space->white);
     if (condemned) {
         if (space->poisoning || space->segments[segment].evacuating ||
             (space->has_destructors && segment_bin(space, segment)->type->destructor)) {
