@@ -16,10 +16,10 @@ enum { WR_ELEMENT_ALIGN_MAX = 4096 };
 /* Copies one element of `size` bytes to `slot`, with the barrier if it is `traced`. */
 WR_INLINE void wr_element_store(wr_thread *t, void *slot, const void *value, size_t size,
                                 bool traced) {
-    if (size % sizeof(wr_word) != 0 || !traced || !wr_needs_barrier(t, slot)) {
+    if (size == sizeof(wr_word) && traced) {
+        wr_store(t, slot, wr_word_at(value));
+    } else if (size % sizeof(wr_word) != 0 || !traced || !wr_needs_barrier(t, slot)) {
         __builtin_memmove(slot, value, size);
-    } else if (size == sizeof(wr_word)) {
-        wr_store_slow(t, slot, wr_word_at(value));
     } else {
         wr_copy(t, slot, value, size);
     }
