@@ -197,6 +197,12 @@ static bool call_was_rewound(const struct call_registers *r, const struct os_cal
 bool os_interrupted_call(const struct os_context *context, const struct os_call *call) {
     const struct call_registers r = call_registers_in(context);
     const bool failed = *r.instruction == call->next_instruction && *r.result == (uintptr_t)-EINTR;
+#ifndef __GLIBC__
+    /* musl cancels a thread only at its own call instruction, so that has to be the one to wait. */
+    if (call_was_rewound(&r, call)) {
+        return false;
+    }
+#endif
     if (*r.stack_pointer != call->stack_pointer || !(failed || call_was_rewound(&r, call))) {
         return false;
     }

@@ -106,8 +106,11 @@ int main(void) {
         test_misuse(a_thread_handle_is_used_after_detaching, NULL, "wr_alloc", "wr_detach"),
         test_misuse(a_collection_finds_a_thread_on_an_unknown_stack, NULL, "wr_stack_new"),
         test_misuse(a_switch_is_made_from_the_wrong_stack, NULL, "wr_stack_switch", "not on"),
-        test_misuse(two_threads_run_on_one_stack, NULL, "wr_stack_switch", "another thread"),
         test_with(bad_arguments_are_refused_by_name, NULL),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest stacks[] = {
+        test_misuse(two_threads_run_on_one_stack, NULL, "wr_stack_switch", "another thread"),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL) +
+           (coroutines_exist() ? cmocka_run_group_tests(stacks, NULL, NULL) : 0);
 }
