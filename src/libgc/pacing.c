@@ -146,10 +146,10 @@ void gc_pacing_plan(const struct gc_marking *marking) {
     const uint64_t live = gc_pacing.live = marking->live;
     gc_measure_cost(marking);
     gc_measure_outside();
-    const uint64_t needed = live + gc_pacing.outside;
+    const uint64_t needed = live + 2 * gc_pacing.outside;
     const uint64_t best = gc_square_root(gc_pacing.cost / KIB * (needed / KIB)) * KIB;
     gc_pacing.earned = clamped(best / 100 * GENEROSITY_PERCENT, live / 3,
-                               live + live / 2 + gc_pacing.outside / 2 + GC_BUDGET_MIN);
+                               live + live / 4 + gc_pacing.outside / 2 + GC_BUDGET_MIN);
 
     /* Memory that the heap has needed lately costs nothing more to use. */
     const uint64_t goal = live + gc_pacing.earned;
