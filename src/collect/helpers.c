@@ -15,6 +15,8 @@
 /* A minor collection that has taken this long has outgrown the cache. */
 #define NURSERY_COLD_AFTER MILLISECOND
 
+#define CHORES_PUT_OFF (2 * MILLISECOND)
+
 /* More than this gain little, because marking is bound by memory. */
 enum { HELPERS_USUAL_MAX = 15 };
 
@@ -100,15 +102,20 @@ static void *helper_main(void *data) {
     struct helpers *const helpers = &helper->heap->helpers;
     os_name_thread("windrow");
     for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
-        const bool chores = helper->number == 1;
-        if (chores) {
+        /* Chores need the space's lock, and waiting for that would mean missing a pause's marking.
+         */
+        const bool put_off = helper->number == 1 && helper->heap->world.stopping;
+        const bool chores = helper->number == 1 && !put_off;
+        if (put_off) {
+            helpers->errand = false;
+        } else if (chores) {
             helper_run_errand(helper->heap);
         }
         const bool destroyed = chores && destructors_run(helper->heap, os_now() + MILLISECOND);
         if (helper_mark(helper) || destroyed) {
             continue;
         }
-        const uint64_t rest = chores ? chores_do(helper->heap) : NEVER;
+        const uint64_t rest = chores ? chores_do(helper->heap) : put_off ? CHORES_PUT_OFF : NEVER;
         if (rest > 0) {
             helpers->sleepers++;
             os_wait(&helpers->bell, bell, rest);
