@@ -26,8 +26,9 @@
 #include "libgc/roots.h"
 #include "os/machine.h"
 
-/* Scanning less than this is over before a helper could join in. */
+/* Scanning less than this is over before a helper could join in, or does not repay starting one. */
 #define GC_WORK_FOR_HELPERS MIB
+#define GC_WORK_FOR_PASSING_HELPERS (64 * MIB)
 #define GC_BYTES_PER_HELPER (2 * MIB)
 
 static struct {
@@ -121,7 +122,8 @@ void gc_cycle_start(void) {
 static void gc_pause(wr_cause cause) {
     wr_heap *const heap = libgc.heap;
     const uint64_t likely_work = heap->pacer.work + PEEK(&heap->space.gauges.young_bytes) / 16;
-    if (!gc_cycle.helpers_allowed && (likely_work >= GC_WORK_FOR_HELPERS || heap->space.stressed)) {
+    const uint64_t enough = libgc.threaded ? GC_WORK_FOR_HELPERS : GC_WORK_FOR_PASSING_HELPERS;
+    if (!gc_cycle.helpers_allowed && (likely_work >= enough || heap->space.stressed)) {
         gc_cycle.helpers_allowed = true;
         wr_helpers_allow(heap);
     }
