@@ -23,7 +23,7 @@ static void assert_all_marked(fixture *f, size_t objects) {
     assert_int_equal(pthread_create(&thread, &attributes, collect_every_way, f), 0);
     pthread_attr_destroy(&attributes);
     thread_wait(f->t, thread);
-    assert_int_equal(last_cycle(f->heap).objects_marked, objects);
+    assert_int_equal(last_cycle_of(f->heap, WR_CYCLE_FULL).objects_marked, objects);
     const wr_stats stats = stats_of(f->heap);
     assert_true(stats.metadata_bytes < stats.old_bytes / 5 + 16 * MB);
 }
