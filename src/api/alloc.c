@@ -126,7 +126,6 @@ static NOINLINE void *alloc_with_effort(struct mutator *m, struct order order) {
                 break;
             }
         }
-        helpers_note_growth(heap_of(m));
         critical_leave();
         if (object || order.refused) {
             return object;

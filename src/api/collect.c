@@ -80,7 +80,7 @@ wr_phase wr_current_phase(const wr_heap *heap) {
 
 void wr_collection_hold(wr_heap *heap) {
     lock_acquire(&heap->space.lock);
-    heap->holds++;
+    POKE(&heap->holds, heap->holds + 1);
     lock_release(&heap->space.lock);
 }
 
@@ -89,7 +89,7 @@ void wr_collection_release(wr_heap *heap) {
     if (heap->holds == 0) {
         wr_panic("wr_collection_release: there is no wr_collection_hold to match it");
     }
-    heap->holds--;
+    POKE(&heap->holds, heap->holds - 1);
     lock_release(&heap->space.lock);
 }
 

@@ -152,6 +152,7 @@ static void duty_collect(struct mutator *m, struct request request) {
 
 void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     wr_heap *const heap = heap_of(m);
+    helpers_note_growth(heap, safepoint && !heap->face.collects_itself);
     if (heap->face.collects_itself) {
         return;
     }

@@ -49,11 +49,26 @@ void helpers_wake(struct helpers *helpers) {
     }
 }
 
-void helpers_note_growth(wr_heap *heap) {
+/* Whether the heap grows with no goal, and no pauses. */
+static bool helpers_heap_is_held(const wr_heap *heap) {
+    return PEEK(&heap->holds) > 0 || heap->options.collector == COLLECTOR_NONE;
+}
+
+static void helpers_provide_blocked(void *heap) {
+    helpers_provide(heap);
+}
+
+void helpers_note_growth(wr_heap *heap, bool safepoint) {
     struct helpers *const helpers = &heap->helpers;
     const size_t frontier = round_up(PEEK(&heap->space.frontier), OS_HUGE_PAGE);
-    if (frontier != helpers->frontier_seen && helpers_are_marking(helpers)) {
-        helpers->frontier_seen = frontier;
+    if (frontier == helpers->frontier_seen) {
+        return;
+    }
+    helpers->frontier_seen = frontier;
+    if (safepoint && helpers->count == 0 && helpers_heap_is_held(heap)) {
+        host_call_blocked(helpers_provide_blocked, heap);
+    }
+    if (helpers_are_marking(helpers)) {
         helpers->errand = true;
         helpers_wake(helpers);
     }
@@ -64,7 +79,9 @@ static void helper_run_errand(wr_heap *heap) {
         return;
     }
     lock_acquire(&heap->space.lock);
-    const size_t goal = heap->pacer.goal + heap->pacer.goal / 8 + heap->pacer.nursery;
+    const size_t goal = helpers_heap_is_held(heap)
+                            ? SIZE_MAX
+                            : heap->pacer.goal + heap->pacer.goal / 8 + heap->pacer.nursery;
     while (!heap->helpers.quit &&
            space_prepare_some(&heap->space, least(goal, heap->space.limit / 4 * 3))) {
     }
@@ -127,8 +144,9 @@ static void *helper_main(void *data) {
 
 static unsigned helpers_deserved(const wr_heap *heap) {
     const struct space *const space = &heap->space;
-    const uint64_t bytes = PEEK(&space->gauges.old_bytes) +
-                           (space->generational ? 0 : PEEK(&space->gauges.young_bytes));
+    const bool aging = space->generational && !helpers_heap_is_held(heap);
+    const uint64_t bytes =
+        PEEK(&space->gauges.old_bytes) + (aging ? 0 : PEEK(&space->gauges.young_bytes));
     const bool chores =
         destructors_are_pending(heap) || PEEK(&heap->helpers.chores.huge_object_bytes) > 0;
     const uint64_t count = greatest(bytes / heap->helpers.bytes_each, chores);

@@ -45,9 +45,9 @@ static inline bool helpers_are_marking(const struct helpers *helpers) {
     return helpers->count > 0 && helpers->spare > 0;
 }
 
-/* After an allocation, with no lock held. If the heap has grown, has a helper take the next faults.
- */
-INTERNAL void helpers_note_growth(wr_heap *heap);
+/* Before an allocation, with no lock held. If the heap has grown, has a helper take the next
+ * faults. One is started for that only at a `safepoint`. */
+INTERNAL void helpers_note_growth(wr_heap *heap, bool safepoint);
 
 INTERNAL void helpers_wake(struct helpers *helpers);
 

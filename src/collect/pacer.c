@@ -47,7 +47,7 @@ static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery,
         least(nursery, greatest(clamped(pacer->live / 4, pacer_grant(pacer, usual), NURSERY_MAX),
                                 least(for_roots, 8 * NURSERY_MAX)));
     if (pacer->settings.verifying) {
-        nursery = greatest(nursery, pacer->goal / 2);
+        nursery = greatest(nursery, pacer->goal);
     }
     return clamped(nursery, NURSERY_MIN, excess(pacer->settings.limit, pacer->live) / 4);
 }
