@@ -139,7 +139,8 @@ static void a_chroot_without_proc_still_has_its_stack_scanned(const char *option
 static size_t helpers_for_a_large_heap(const char *options) {
     mock_cpus(64);
     face_start(options);
-    kept = face_list(4 * MB / FACE_CELL_SIZE);
+    /* A libgc client with one thread gets helpers only for 64 MiB of marking. */
+    kept = face_list((face_is_libgc ? 72 : 4) * MB / FACE_CELL_SIZE);
     face_set_item(kept, face_bytes(256 * MB));
     face_compact();
     const size_t early = mock_threads_started();
