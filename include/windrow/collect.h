@@ -40,7 +40,8 @@ typedef enum wr_phase {
 WR_API wr_phase wr_current_phase(const wr_heap *heap);
 
 /* Between these two calls, which nest, no collection frees or moves anything that was allocated
- * or reachable at the first; even wr_collect does nothing. The heap grows instead. */
+ * or reachable at the first; even wr_collect does nothing. The heap grows instead. A forked child
+ * inherits every hold, those of other threads too. */
 WR_API void wr_collection_hold(wr_heap *heap);
 WR_API void wr_collection_release(wr_heap *heap);
 

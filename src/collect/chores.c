@@ -40,8 +40,7 @@ static uint64_t chores_growth(const wr_heap *heap) {
 }
 
 static bool chores_may_collect(const wr_heap *heap) {
-    return !heap->face.collects_itself && heap->options.collector != COLLECTOR_NONE &&
-           heap->holds == 0;
+    return !heap->face.collects_itself && !heap_is_held(heap);
 }
 
 static bool chores_may_pause(const wr_heap *heap) {

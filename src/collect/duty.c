@@ -66,15 +66,17 @@ static wr_request duty_ask_policy(wr_heap *heap, wr_request suggestion, uint64_t
     return answer;
 }
 
-static enum marking_pace duty_judge_marking(const wr_heap *heap) {
+static enum marking_pace duty_judge_marking(const struct mutator *m) {
+    const wr_heap *const heap = heap_of(m);
     const uint64_t young = heap->space.gauges.young_bytes;
     struct marking_progress progress = heap->major.progress;
     progress.spent += pacer_spend(young, (uint64_t)((double)young * heap->pacer.survival));
     progress.work = heap->traces[MAJOR].work;
     const enum marking_pace pace = pacer_judge(&heap->pacer, &progress);
-    /* The later phases are short, and have no measure of progress. */
-    return pace == MARKING_ON_TIME && heap->world.phase != WR_PHASE_MARKING &&
-                   !helpers_are_marking(&heap->helpers)
+    /* With no helper at work, two things earn a slice regardless: the later phases, which have no
+     * measure of progress, and a barrier that has cost about as much. */
+    const bool urgent = heap->world.phase != WR_PHASE_MARKING || m->shaded >= SHADED_PER_REPORT;
+    return pace == MARKING_ON_TIME && urgent && !helpers_are_marking(&heap->helpers)
                ? MARKING_BEHIND
                : pace;
 }
@@ -85,12 +87,13 @@ static bool duty_may_pause_again(const wr_heap *heap) {
 }
 
 /* Under the space's lock. */
-static struct duty duty_assess(wr_heap *heap, uint64_t coming) {
+static struct duty duty_assess(const struct mutator *m, uint64_t coming) {
+    wr_heap *const heap = heap_of(m);
     struct duty duty = {.request = {.what = duty_suggest(heap, coming),
                                     .cause = WR_CAUSE_ALLOCATION,
                                     .unless_after = heap->pauses + 1},
                         .slice_ns = heap->options.slice_ns};
-    if (heap->holds > 0 || heap->options.collector == COLLECTOR_NONE) {
+    if (heap_is_held(heap)) {
         return (struct duty){0};
     }
     if (heap->policy) {
@@ -101,7 +104,7 @@ static struct duty duty_assess(wr_heap *heap, uint64_t coming) {
         duty.chores_ns = chores_allowance(heap);
     }
     if (heap->world.phase != WR_PHASE_IDLE) {
-        duty.pace = duty_judge_marking(heap);
+        duty.pace = duty_judge_marking(m);
         duty.request.outrun = duty.pace == MARKING_OUTRUN;
         if (duty.request.what == WR_REQUEST_NONE &&
             (duty.request.outrun || (major_is_waiting(heap) && duty_may_pause_again(heap)))) {
@@ -135,6 +138,18 @@ static bool duty_assist(struct mutator *m, uint64_t slice_ns, bool wait) {
     return worked;
 }
 
+/* What is owed short of a pause. An assist that finds nothing to share is not tried again for a
+ * while. */
+static void duty_work(struct mutator *m, const struct duty *duty) {
+    enum { REST = 16 };
+    const bool overdue = duty->pace > MARKING_BEHIND;
+    if (overdue || (duty->pace == MARKING_BEHIND && m->assist_rest-- == 0)) {
+        m->assist_rest = duty_assist(m, duty->slice_ns, overdue) ? 0 : REST;
+    } else if (duty->chores_ns > 0 && !duty_assist(m, duty->chores_ns, false)) {
+        chores_tidy(heap_of(m), duty->chores_ns);
+    }
+}
+
 static void duty_defer(struct mutator *m) {
     m->wants_pacing = true;
     mutator_call_attention(m);
@@ -159,28 +174,15 @@ void duty_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     lock_acquire(&heap->space.lock);
     heap->nursery_extra += m->remembered * REMEMBERED_COST;
     m->remembered = 0;
-    struct duty duty = duty_assess(heap, coming);
-    if (m->shaded >= SHADED_PER_REPORT) {
-        /* The barrier has cost about a slice, so spend one on getting the marking over with. */
-        m->shaded = 0;
-        if (duty.pace == MARKING_ON_TIME && duty.slice_ns > 0 &&
-            !helpers_are_marking(&heap->helpers)) {
-            duty.pace = MARKING_BEHIND;
-        }
-    }
+    const struct duty duty = duty_assess(m, coming);
+    m->shaded %= SHADED_PER_REPORT;
     if (duty.request.what != WR_REQUEST_NONE && !safepoint) {
         heap->policy_due = 0;
     }
     lock_release(&heap->space.lock);
 
     if (duty.request.what == WR_REQUEST_NONE) {
-        /* An assist that finds nothing to share is not tried again for a while. */
-        if (duty.pace != MARKING_ON_TIME &&
-            (duty.pace != MARKING_BEHIND || m->assist_rest-- == 0)) {
-            m->assist_rest = duty_assist(m, duty.slice_ns, duty.pace != MARKING_BEHIND) ? 0 : 16;
-        } else if (duty.chores_ns > 0 && !duty_assist(m, duty.chores_ns, false)) {
-            chores_tidy(heap, duty.chores_ns);
-        }
+        duty_work(m, &duty);
     } else if (safepoint) {
         duty_collect(m, duty.request);
     } else {

@@ -106,6 +106,11 @@ static inline void heap_unlock(const wr_heap *heap) {
     }
 }
 
+/* Whether nothing may be collected, so that the heap grows with no goal and no pauses. */
+static inline bool heap_is_held(const wr_heap *heap) {
+    return PEEK(&heap->holds) > 0 || heap->options.collector == COLLECTOR_NONE;
+}
+
 static inline uint64_t heap_bytes_allocated(const wr_heap *heap) {
     return heap->space.retired_bytes + heap->space.gauges.young_bytes;
 }

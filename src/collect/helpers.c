@@ -49,11 +49,6 @@ void helpers_wake(struct helpers *helpers) {
     }
 }
 
-/* Whether the heap grows with no goal, and no pauses. */
-static bool helpers_heap_is_held(const wr_heap *heap) {
-    return PEEK(&heap->holds) > 0 || heap->options.collector == COLLECTOR_NONE;
-}
-
 static void helpers_provide_blocked(void *heap) {
     helpers_provide(heap);
 }
@@ -65,7 +60,7 @@ void helpers_note_growth(wr_heap *heap, bool safepoint) {
         return;
     }
     helpers->frontier_seen = frontier;
-    if (safepoint && helpers->count == 0 && helpers_heap_is_held(heap)) {
+    if (safepoint && helpers->count == 0 && heap_is_held(heap)) {
         host_call_blocked(helpers_provide_blocked, heap);
     }
     if (helpers_are_marking(helpers)) {
@@ -79,7 +74,7 @@ static void helper_run_errand(wr_heap *heap) {
         return;
     }
     lock_acquire(&heap->space.lock);
-    const size_t goal = helpers_heap_is_held(heap)
+    const size_t goal = heap_is_held(heap)
                             ? SIZE_MAX
                             : heap->pacer.goal + heap->pacer.goal / 8 + heap->pacer.nursery;
     while (!heap->helpers.quit &&
@@ -119,8 +114,7 @@ static void *helper_main(void *data) {
     struct helpers *const helpers = &helper->heap->helpers;
     os_name_thread("windrow");
     for (uint32_t bell = helpers->bell; !helpers->quit; bell = helpers->bell) {
-        /* Chores need the space's lock, and waiting for that would mean missing a pause's marking.
-         */
+        /* Chores need the space's lock, and to wait for that is to miss a pause's marking. */
         const bool put_off = helper->number == 1 && helper->heap->world.stopping;
         const bool chores = helper->number == 1 && !put_off;
         if (put_off) {
@@ -144,7 +138,7 @@ static void *helper_main(void *data) {
 
 static unsigned helpers_deserved(const wr_heap *heap) {
     const struct space *const space = &heap->space;
-    const bool aging = space->generational && !helpers_heap_is_held(heap);
+    const bool aging = space->generational && !heap_is_held(heap);
     const uint64_t bytes =
         PEEK(&space->gauges.old_bytes) + (aging ? 0 : PEEK(&space->gauges.young_bytes));
     const bool chores =

@@ -131,7 +131,7 @@ static bool pause_is_wanted(struct pause_job *job) {
     const wr_heap *const heap = job->pause.heap;
     const struct request *const request = &job->pause.request;
     heap_lock(heap);
-    const bool allowed = heap->holds == 0 && heap->options.collector != COLLECTOR_NONE;
+    const bool allowed = !heap_is_held(heap);
     job->succeeded = allowed && request->unless_after != 0 && heap->pauses >= request->unless_after;
     job->full = pause_is_full(heap, request);
     heap_unlock(heap);

@@ -1,5 +1,4 @@
-/* Holes are taken a word of the bitmap at a time, so many small ones cost no more than one large.
- */
+/* Holes are taken a word of the bitmap at a time, so small ones cost no more than a large one. */
 #include "heap/chain.h"
 
 #include <string.h>
