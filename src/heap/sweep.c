@@ -41,7 +41,7 @@ static NOINLINE void sweep_bury(struct space *space, size_t segment, const uint6
         uint64_t copied = 0;
         if (space->segments[segment].evacuating && space->forwarded[word]) {
             copied = space->forwarded[word];
-            space->forwarded[word] = 0;
+            POKE(&space->forwarded[word], 0);
         }
         const uint64_t doomed = slot.bin->type->destructor ? leaving & ~copied : 0;
         if (doomed) {
@@ -50,7 +50,7 @@ static NOINLINE void sweep_bury(struct space *space, size_t segment, const uint6
         }
         sweep_poison(space, &slot, word, leaving & ~doomed);
     }
-    space->segments[segment].evacuating = false;
+    POKE(&space->segments[segment].evacuating, false);
 }
 
 /* `condemned` is NULL if everything survives. */

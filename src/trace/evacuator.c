@@ -215,7 +215,9 @@ static bool evacuation_suits(const struct space *space, const struct bin *bin) {
 void evacuation_choose_young(struct space *space) {
     for (size_t segment = space->young_segments; segment != 0;
          segment = space->segments[segment].next) {
-        space->segments[segment].evacuating = evacuation_suits(space, segment_bin(space, segment));
+        /* A major's tracer may be asking about an old neighbour; see trace_survivor. */
+        POKE(&space->segments[segment].evacuating,
+             evacuation_suits(space, segment_bin(space, segment)));
     }
 }
 
