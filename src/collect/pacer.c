@@ -12,7 +12,7 @@
 /* Above this, tracing the survivors costs more than a major cycle's share of the garbage. */
 #define SURVIVAL_HIGH 0.4
 #define SKIP_MAX (32 * MIB)
-#define SKIP_STEP (8 * MIB) /* promoting this much takes a small part of a pause */
+#define SKIP_STEP_MAX (8 * MIB)
 
 /* The heap grows by just `growth` where that leaves marking this share of the program's time. */
 #define MARKING_SHARE_USUAL 0.2
@@ -54,7 +54,7 @@ static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery,
 
 uint64_t pacer_young_budget(const struct pacer *pacer) {
     return greatest(pacer->nursery,
-                    least(least(pacer->skip, SKIP_STEP), pacer->goal - pacer->live));
+                    least(least(pacer->skip, pacer->skip_step), pacer->goal - pacer->live));
 }
 
 /* What `growth` is a share of. */
@@ -89,6 +89,7 @@ void pacer_configure(struct pacer *pacer, struct pacer_settings settings) {
         pacer->nursery = NURSERY_FIRST;
         pacer->runway = RUNWAY_ALONE;
         pacer->appetite = 1;
+        pacer->skip_step = SKIP_STEP_MAX;
     }
     pacer_set_goal(pacer);
     pacer->nursery = pacer_bound_nursery(pacer, pacer->nursery, pacer->root_ns);
@@ -112,6 +113,11 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     if (report->skipped) {
         pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;
+        /* Even this takes time, and more in a large heap, whose remembered places miss the cache.
+         */
+        const bool slow = report->trace_ns > pacer->settings.pause_ns / 4;
+        const uint64_t step = pacer->skip_step / 8 * (slow ? 7 : 9);
+        pacer->skip_step = clamped(step, NURSERY_MIN, SKIP_STEP_MAX);
         return;
     }
     /* One that something else brought on early says little about a full nursery. */

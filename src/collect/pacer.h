@@ -17,10 +17,11 @@ struct pacer {
     struct pacer_settings settings;
 
     /* Budgets. */
-    uint64_t nursery; /* bytes to allocate before a minor collection that traces */
-    uint64_t skip;    /* bytes to promote without tracing, before the next one that does */
-    uint64_t trigger; /* the size of the old generation at which a major cycle starts */
-    uint64_t goal;    /* and the size by which it should have ended */
+    uint64_t nursery;   /* bytes to allocate before a minor collection that traces */
+    uint64_t skip;      /* bytes to promote without tracing, before the next one that does */
+    uint64_t skip_step; /* and how many of them in one pause */
+    uint64_t trigger;   /* the size of the old generation at which a major cycle starts */
+    uint64_t goal;      /* and the size by which it should have ended */
 
     /* What it has learnt. */
     double survival;      /* the share of the nursery that lately survived */

@@ -8,7 +8,7 @@
 #define PAUSE_GOAL MILLISECOND
 #define PROGRAM_NS_PER_BYTE 0.4
 #define MARK_NS_PER_BYTE 0.3
-#define PROMOTE_NS_PER_BYTE 0.02
+#define PROMOTE_NS_PER_BYTE(heap) ((heap) > GIB ? 0.15 : 0.02)
 #define ROOT_NS (20 * MICROSECOND)
 
 enum shape { STEADY, BURSTY, GROWING, SHRINKING };
@@ -66,7 +66,7 @@ static uint64_t simulate_minor(struct simulation *s, uint64_t young, double prog
     const double deadline = (double)PAUSE_GOAL * 2 / 3;
     struct minor_report report = {
         .young_bytes = young, .program_ns = (uint64_t)program_ns, .skipped = s->pacer.skip > 0};
-    double pause = (double)young * PROMOTE_NS_PER_BYTE;
+    double pause = (double)young * PROMOTE_NS_PER_BYTE(s->old);
     if (!report.skipped) {
         const double needed = survivors * MARK_NS_PER_BYTE * jitter(s);
         report.abandoned = needed > deadline;
@@ -74,9 +74,9 @@ static uint64_t simulate_minor(struct simulation *s, uint64_t young, double prog
             (uint64_t)(report.abandoned ? survivors * deadline / needed : survivors);
         pause += report.abandoned ? deadline : needed;
         report.fixed_ns = ROOT_NS;
-        report.trace_ns = (uint64_t)pause;
         s->outcome.traced += (double)young;
     }
+    report.trace_ns = (uint64_t)pause;
     pacer_after_minor(&s->pacer, &report);
     s->outcome.pauses++;
     s->outcome.long_pauses += pause + (double)report.fixed_ns > (double)PAUSE_GOAL;
