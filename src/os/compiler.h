@@ -20,6 +20,13 @@
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 
+/* qemu-user 7.2 enters a handler with the stack 8 bytes off the alignment that the ABI promises. */
+#if defined(__x86_64__)
+#define SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
+#else
+#define SIGNAL_HANDLER
+#endif
+
 /* Initial-exec, so that a signal handler may touch it and an access is one instruction. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 

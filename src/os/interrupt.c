@@ -137,7 +137,7 @@ void os_allow_interrupts(void) {
     pthread_sigmask(SIG_UNBLOCK, &one, NULL);
 }
 
-static void interrupt_receive(int number, siginfo_t *info, void *context) {
+static SIGNAL_HANDLER void interrupt_receive(int number, siginfo_t *info, void *context) {
     (void)number;
     (void)info;
     const int saved = errno;

@@ -56,7 +56,7 @@ size_t os_backtrace(void **frames, size_t most) {
 #endif
 }
 
-static void process_receive_signal(int number) {
+static SIGNAL_HANDLER void process_receive_signal(int number) {
     process_signal_counts[number]++;
     os_signal_bell++;
     os_wake_all(&os_signal_bell);

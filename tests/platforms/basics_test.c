@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/interrupt.h"
+#include "os/thread.h"
 #include "support/fixture.h"
 
 static NOINLINE void descend(fixture *f, size_t depth) {
@@ -52,11 +54,26 @@ static void pages_are_the_size_that_the_emulator_was_given(void **state) {
     assert_int_equal(sysconf(_SC_PAGESIZE), strtoul(size, NULL, 10));
 }
 
+static volatile uintptr_t handler_frame;
+
+static void note_frame(struct os_context *context) {
+    (void)context;
+    handler_frame = (uintptr_t)__builtin_frame_address(0);
+}
+
+static void an_interrupted_thread_has_an_aligned_stack(void **state) {
+    (void)state;
+    assert_true(os_interrupt(os_thread_id(), note_frame));
+    assert_int_not_equal(handler_frame, 0);
+    assert_int_equal(handler_frame % 16, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(the_first_stack_is_scanned_however_far_it_has_grown_since_attaching, NULL),
         test_with(returned_pages_read_as_zero_and_their_neighbours_do_not, "roots=precise"),
         cmocka_unit_test(pages_are_the_size_that_the_emulator_was_given),
+        cmocka_unit_test(an_interrupted_thread_has_an_aligned_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
