@@ -19,7 +19,11 @@ PROGRAMS = 600
 # A name, a file under src/, some text that occurs there once, and what replaces it.
 MUTANTS = [
     ("store-not-remembered", "mutator/barrier.c",
-     "    barrier_log_place(m, offset, value);\n", ""),
+     "        barrier_log_place(m, offset, value);\n", ""),
+    ("barrier-off-while-marking", "mutator/barrier.c",
+     "(marking || !m->world->forgetful)", "!m->world->forgetful"),
+    ("forgetful-nursery-traced", "collect/minor.c",
+     "heap->world.forgetful || (", "("),
     ("store-not-shaded", "mutator/barrier.c",
      "barrier_log_overwritten(m, offset);", ""),
     ("copy-not-remembered", "mutator/barrier.c",

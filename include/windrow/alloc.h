@@ -11,6 +11,7 @@ WR_BEGIN_DECLS
 
 enum {
     WR_GRANULE = 16,     /* every slot is a whole number of these */
+    WR_CLEAR_MAX = 128,  /* slots up to this size are zeroed by whoever takes them from a run */
     WR_SMALL_MAX = 32768 /* larger objects do not come from runs */
 };
 
@@ -35,8 +36,27 @@ WR_INLINE void *wr_run_take(wr_run *run, size_t size) {
     return object;
 }
 
-/* Takes `size` bytes, a whole slot, from the thread's run for this type and class, or gives NULL.
- */
+/* Zeroes a slot that has just been taken, unless that is done already or not wanted. The compiler
+ * drops the stores that the program goes on to overwrite. */
+WR_INLINE void wr_slot_clear(void *slot, const wr_type *type, size_t size) {
+    char *const end = (char *)slot + size;
+    if (size - 1 >= WR_CLEAR_MAX || (type->flags & WR_UNINITIALIZED)) {
+        return;
+    }
+    if (size <= 32) {
+        __builtin_memset(slot, 0, 16);
+        __builtin_memset(end - 16, 0, 16);
+    } else if (size <= 64) {
+        __builtin_memset(slot, 0, 32);
+        __builtin_memset(end - 32, 0, 32);
+    } else {
+        __builtin_memset(slot, 0, 64);
+        __builtin_memset(end - 64, 0, 64);
+    }
+}
+
+/* Takes a slot of `size` bytes from the thread's run for this type and class, or gives NULL. It
+ * needs wr_slot_clear. */
 WR_INLINE void *wr_try_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
     /* Relaxed: an id of 0 or a count of 0 only sends us to the slow path, which synchronises. */
     const size_t id = __atomic_load_n(&type->ids[size_class], __ATOMIC_RELAXED);
@@ -45,10 +65,14 @@ WR_INLINE void *wr_try_slot(wr_thread *t, const wr_type *type, size_t size_class
                : NULL;
 }
 
-/* The same, with the slow path. */
+/* The same, with the slow path and the clearing. */
 WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
-    void *const object = wr_try_slot(t, type, size_class, size);
-    return WR_LIKELY(object) ? object : wr_alloc_slow(t, type, size_class, size);
+    void *object = wr_try_slot(t, type, size_class, size);
+    if (WR_UNLIKELY(!object) && !(object = wr_alloc_slow(t, type, size_class, size))) {
+        return NULL;
+    }
+    wr_slot_clear(object, type, size);
+    return object;
 }
 
 /* The slot for `size` bytes of a type's own size. */
@@ -78,6 +102,7 @@ WR_API void *wr_alloc_copy(wr_thread *t, const wr_type *type, void *value);
         const wr_type *const wr_type_ = (type);                                               \
         T *wr_made_ = (T *)wr_try_slot(wr_maker_, wr_type_, 0, wr_slot_size(wr_type_->size)); \
         if (WR_LIKELY(wr_made_)) {                                                            \
+            wr_slot_clear(wr_made_, wr_type_, wr_slot_size(wr_type_->size));                  \
             *wr_made_ = wr_fields_;                                                           \
         } else {                                                                              \
             T wr_rooted_ = wr_fields_;                                                        \
@@ -119,7 +144,8 @@ WR_INLINE void *wr_alloc_tail(wr_thread *t, const wr_type *type, size_t count) {
 
 /* wr_alloc_sized for a type known to have no struct and no special alignment. */
 WR_INLINE void *wr_alloc_builtin(wr_thread *t, const wr_type *type, size_t size) {
-    if (type->size != 0 || type->align != 1) {
+    if (type->size != 0 || type->align != 1 ||
+        !(type->flags & WR_UNINITIALIZED) != (type != &wr_uninit_bytes_type)) {
         __builtin_unreachable();
     }
     return wr_alloc_sized(t, type, size);

@@ -18,7 +18,7 @@ WR_INLINE bool wr_offset_is_young(const wr_thread *t, uintptr_t offset) {
 /* Whether `location` is in an old object, the only place where a plain store may not do. */
 WR_INLINE bool wr_needs_barrier(const wr_thread *t, const volatile void *location) {
     const uintptr_t offset = (uintptr_t)location - t->base;
-    return offset < t->span && !wr_offset_is_young(t, offset);
+    return WR_LIKELY(offset < t->span) && WR_UNLIKELY(!wr_offset_is_young(t, offset));
 }
 
 /* Whether the collector must hear that `value` is being stored at `location`. */

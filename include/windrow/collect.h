@@ -7,10 +7,12 @@
 WR_BEGIN_DECLS
 
 /* A full collection with the world stopped. When it returns, wr_bytes_used is exact and the
- * destructors of the objects that it found dead have run. Safepoint. */
+ * destructors of the objects that it found dead have run. Like the three calls after it, it does
+ * nothing during a hold or under collector=none. Safepoint. */
 WR_API void wr_collect(wr_thread *t);
 
-/* Collects the young generation; a full collection where there are no generations. Safepoint. */
+/* Collects the young generation; a full collection where there are no generations. If most young
+ * objects have lately been surviving, the first such call may promote them all. Safepoint. */
 WR_API void wr_collect_minor(wr_thread *t);
 
 /* wr_collect, which also empties sparse segments of movable objects and returns free memory to
@@ -18,7 +20,7 @@ WR_API void wr_collect_minor(wr_thread *t);
 WR_API void wr_compact(wr_thread *t);
 
 /* Runs one slice of a major cycle, starting one if need be. Returns true while the cycle is
- * unfinished. Safepoint. */
+ * unfinished and can go on. Safepoint. */
 WR_API bool wr_collect_slice(wr_thread *t);
 
 /* Runs one slice of whatever collector work is waiting, and starts nothing that is not due.

@@ -6,7 +6,7 @@
 
 WR_BEGIN_DECLS
 
-/* Zeroed slots of one type and size that a thread hands out in order: a row of them from `cursor`
+/* Free slots of one type and size that a thread hands out in order: a row of them from `cursor`
  * to `limit`, or some that lie scattered among older objects. */
 typedef struct wr_run {
     char *cursor;
@@ -21,7 +21,7 @@ struct wr_thread {
     size_t run_count;        /* entries in `runs`, or 0 while the collector wants attention */
     wr_run *runs;            /* indexed by the ids in wr_type */
     uintptr_t base;          /* where the heap starts */
-    size_t span;             /* bytes from `base` in which stores need the barrier */
+    size_t span;             /* bytes from `base` in which stores need the barrier, or 0 */
     const uint64_t *young;   /* one bit for each 16 bytes from `base` */
     struct wr_frame *frames; /* the innermost precise frame */
     wr_word address_mask;    /* takes a pointer or a tagged word to its object */

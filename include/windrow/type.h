@@ -38,8 +38,6 @@ struct wr_type {
     uint32_t *ids; /* WR_TYPE_IDS run indices, filled in on first use */
     size_t size;
     size_t align; /* a power of two, at most 2 MiB */
-
-    /* Inline code reads nothing below. */
     const char *name;
     const wr_field *fields;
     size_t field_count;

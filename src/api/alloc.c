@@ -138,13 +138,14 @@ static ALWAYS_INLINE void *alloc_next(struct mutator *m, const wr_type *type, si
                                       size_t size) {
     /* A large object of a type that also has small ones comes with class 0 too. */
     const size_t id = size <= WR_SMALL_MAX ? PEEK(&type->ids[size_class]) : 0;
-    void *const object = id < m->allocator->capacity
-                             ? run_take(m->space, m->allocator, &m->allocator->runs[id], size)
-                             : NULL;
+    void *object = id < m->allocator->capacity
+                       ? run_take(m->space, m->allocator, &m->allocator->runs[id], size)
+                       : NULL;
+    object = object ? object : alloc_with_effort(m, (struct order){type, size_class, size, false});
     if (object) {
-        return object;
+        wr_slot_clear(object, type, round_up(size, GRANULE));
     }
-    return alloc_with_effort(m, (struct order){type, size_class, size, false});
+    return object;
 }
 
 static NOINLINE void *alloc_profiled(struct mutator *m, const wr_type *type, size_t size_class,

@@ -117,7 +117,7 @@ void minor_collect(struct pause *pause) {
         .young_bytes = space->gauges.young_bytes,
         .program_ns = pause->start - heap->last_pause_end,
         .threads = (unsigned)least(heap->helpers.busy, heap->helpers.cpus),
-        .skipped = minor_is_routine(pause) && heap->pacer.skip > 0,
+        .skipped = heap->world.forgetful || (minor_is_routine(pause) && heap->pacer.skip > 0),
     };
     report.abandoned = !report.skipped && !minor_trace(pause, &report);
     const bool traced = !report.skipped && !report.abandoned;
@@ -136,4 +136,8 @@ void minor_collect(struct pause *pause) {
     if (minor_is_routine(pause)) {
         pacer_after_minor(&heap->pacer, &report);
     }
+    /* A program that has asked for one minor collection may ask for another, and should get a real
+     * one. `verify` needs the remembered set, to find missing barriers. */
+    heap->world.forgetful =
+        minor_is_routine(pause) && heap->pacer.skip > 0 && !heap->options.verify;
 }

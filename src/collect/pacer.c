@@ -113,8 +113,7 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     if (report->skipped) {
         pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;
-        /* Even this takes time, and more in a large heap, whose remembered places miss the cache.
-         */
+        /* Even this takes time, and more in a large heap, whose bitmaps miss the cache. */
         const bool slow = report->trace_ns > pacer->settings.pause_ns / 4;
         const uint64_t step = pacer->skip_step / 8 * (slow ? 7 : 9);
         pacer->skip_step = clamped(step, NURSERY_MIN, SKIP_STEP_MAX);

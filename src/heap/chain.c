@@ -12,11 +12,14 @@ struct chain {
 };
 
 /* What is left of the hole that the run is in. */
-static void chain_add_hole(struct chain *chain, struct run *run, size_t size, size_t bytes) {
+static void chain_add_hole(struct chain *chain, struct run *run, const struct bin *bin,
+                           size_t bytes) {
+    const size_t size = bin->size;
     char *slot = run->cursor;
     void **last = chain->last;
     for (const char *const end = slot + least((size_t)(run->limit - slot), bytes); slot < end;
          slot += size) {
+        wr_slot_clear(slot, bin->type, size);
         *last = slot;
         last = (void **)slot;
     }
@@ -91,9 +94,10 @@ void *chain_cut(struct space *space, const struct allocator *allocator, struct r
     void *first = NULL;
     struct chain chain = {&first, 0};
     if (run->segment != 0) {
-        chain_add_hole(&chain, run, segment_bin(space, run->segment)->size, bytes);
+        chain_add_hole(&chain, run, segment_bin(space, run->segment), bytes);
         if (WR_UNLIKELY(allocator->sampler.interval != 0)) {
-            chain.last = chain_link(chain.last, run->origin, run->scattered, 0);
+            chain.last = chain_link(chain.last, run->origin, run->scattered,
+                                    segment_bin(space, run->segment)->size);
             run->scattered = 0;
         } else if (chain.bytes < bytes && run->spare != 0) {
             chain_add_holes(&chain, space, run, bytes);

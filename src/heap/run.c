@@ -10,11 +10,11 @@
 
 enum {
     CACHE_LINE = 64,
-    RUN_FIRST = 256,         /* bytes in a thread's first run in a bin */
-    RUN_OWNING = 8192,       /* a run that wants this much takes the rest of a segment */
-    RUN_SHORT_HOLE = 512,    /* one of fewer bytes is not worth a run of its own, */
-    RUN_SCATTERED_MAX = 128, /* unless its slots are larger than this */
-    RUN_SWEEP_STEP = 32      /* segments swept, while there are any, for each one that is opened */
+    RUN_FIRST = 256,                  /* bytes in a thread's first run in a bin */
+    RUN_OWNING = 8192,                /* a run that wants this much takes the rest of a segment */
+    RUN_SHORT_HOLE = 512,             /* one of fewer bytes is not worth a run of its own, */
+    RUN_SCATTERED_MAX = WR_CLEAR_MAX, /* unless its slots are larger than this */
+    RUN_SWEEP_STEP = 32 /* segments swept, while there are any, for each one that is opened */
 };
 
 static void run_occupy(uint64_t *word, uint64_t starts) {
@@ -26,12 +26,18 @@ static void run_occupy(uint64_t *word, uint64_t starts) {
 /* Sets a bit at the start of each slot from one offset to another. */
 static void run_mark_starts(uint64_t *map, const struct bin *bin, size_t from, size_t to) {
     const size_t end = to / GRANULE;
+    const size_t stride = bin->size / GRANULE;
+    const uint64_t starts = bin->starts;
+    /* From the first start in a word, the first in a later word is this far, or one slot less. */
+    const size_t leap = highest_bit(starts) + stride;
     for (size_t granule = from / GRANULE; granule < end;) {
         const size_t origin = round_down(granule, WORD_BITS);
-        const uint64_t bits =
-            bin->starts << granule % WORD_BITS & low_bits(least(end - origin, WORD_BITS));
-        run_occupy(&map[granule / WORD_BITS], bits);
-        granule = origin + highest_bit(bits) + bin->size / GRANULE;
+        run_occupy(&map[granule / WORD_BITS],
+                   starts << granule % WORD_BITS & low_bits(least(end - origin, WORD_BITS)));
+        granule += leap;
+        while (granule - stride >= origin + WORD_BITS) {
+            granule -= stride;
+        }
     }
 }
 
@@ -57,9 +63,12 @@ static ALWAYS_INLINE struct os_range run_find_hole(const struct space *space, co
         from, bits_find(space->occupied, from / GRANULE, (from + most) / GRANULE, true) * GRANULE};
 }
 
+/* Small slots are left to wr_slot_clear. But a child forked between the taking and the clearing
+ * would show stale bytes to a destructor or a callback. */
 static bool run_needs_zeroing(const struct space *space, const struct allocator *allocator,
                               const struct run *run, const struct bin *bin) {
-    return !allocator->copying && !space->segments[run->segment].zeroed &&
+    return (bin->size > WR_CLEAR_MAX || bin->type->destructor || bin->type->trace) &&
+           !allocator->copying && !space->segments[run->segment].zeroed &&
            !(bin->flags & WR_UNINITIALIZED);
 }
 
@@ -136,7 +145,7 @@ static void run_scatter(struct space *space, struct allocator *allocator, struct
         }
     }
     const struct run_cover cover = run_cover(bin, slots);
-    run->spare -= (uint32_t)(count_bits(slots) * bin->size);
+    run->spare = (uint32_t)excess(run->spare, count_bits(slots) * bin->size);
     run->origin = space->base + origin;
     run_place(space, run, next, next);
     run->scattered = slots;
@@ -247,6 +256,15 @@ static size_t run_open_segment(struct space *space, const struct allocator *allo
     }
 }
 
+/* Cutting runs would otherwise miss these lines one at a time. */
+static void run_prefetch_bitmaps(const struct space *space, size_t segment) {
+    const struct word_range words = segment_words(space, segment);
+    for (size_t word = words.from; word < words.to; word += CACHE_LINE / sizeof(uint64_t)) {
+        __builtin_prefetch(&space->occupied[word], 1);
+        __builtin_prefetch(&(space->generational ? space->young : space->white)[word], 1);
+    }
+}
+
 bool run_refill(struct space *space, struct allocator *allocator, struct run *run,
                 struct bin *bin) {
     if (bin->open == 0) {
@@ -264,6 +282,7 @@ bool run_refill(struct space *space, struct allocator *allocator, struct run *ru
 
     struct segment *const segment = &space->segments[run->segment];
     const size_t from = (size_t)run->segment * UNIT + (size_t)segment->cursor * GRANULE;
+    run_prefetch_bitmaps(space, run->segment);
     size_t slots = segment->free;
     if (allocator->copying || (run->wanted == RUN_OWNING && !space->stressed)) {
         run->cursor = run->limit = space->base + from;

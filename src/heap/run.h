@@ -17,7 +17,7 @@ struct __attribute__((may_alias)) run {
     uint64_t scattered;
     char *origin;
     uint32_t segment; /* the one that it was last cut from, or 0 if the run is not listed */
-    uint32_t spare;   /* bytes free beyond `limit` in that segment, if the run owns it */
+    uint32_t spare;   /* at least so many bytes are free past `limit`, if it owns the segment */
     uint32_t wanted;  /* bytes to ask for next */
     uint32_t next_listed : 24; /* the id of another run that has been cut since the last pause */
     uint32_t points : 8;       /* the sampler's, in the first slot of the next cut */

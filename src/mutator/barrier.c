@@ -2,7 +2,8 @@
  *
  * It has two duties. For the next minor collection, a place that gets a young value is remembered.
  * For a major cycle that is marking, the value being overwritten is shaded, so that everything that
- * was reachable when marking began is marked.
+ * was reachable when marking began is marked. While the pacer is promoting nurseries unseen the
+ * first duty lapses, and with neither the barrier is off.
  *
  * Either would miss the cache and need an atomic, so a store only writes to its thread's logs. They
  * are emptied in bulk when one is full, and at the start of every pause. An entry comes before its
@@ -58,9 +59,10 @@ void barrier_brief(struct mutator *m) {
     const struct space *const space = m->space;
     /* Inline code masks plain pointers too, which must leave them in their granules. */
     const uintptr_t heap_bits = power_of_two_above((uintptr_t)space->base + space->span) - GRANULE;
+    const bool marking = world_is_marking(m->world);
+    m->thread.span = space->generational && (marking || !m->world->forgetful) ? space->span : 0;
     m->thread.address_mask = space->tags.address;
-    m->thread.watchful = world_is_marking(m->world) || space->has_callbacks ||
-                         (heap_bits & ~space->tags.address) != 0;
+    m->thread.watchful = marking || space->has_callbacks || (heap_bits & ~space->tags.address) != 0;
 }
 
 static NOINLINE void barrier_make_room(struct mutator *m) {
@@ -142,7 +144,9 @@ static ALWAYS_INLINE void barrier_before_store(struct mutator *m, size_t offset,
     if (world_is_marking(m->world)) {
         barrier_log_overwritten(m, offset);
     }
-    barrier_log_place(m, offset, value);
+    if (!m->world->forgetful) {
+        barrier_log_place(m, offset, value);
+    }
 }
 
 void wr_store_slow(wr_thread *t, volatile void *location, wr_word value) {
@@ -191,7 +195,7 @@ static bool barrier_before_range(struct mutator *m, const void *target, size_t s
 
 void wr_copy(wr_thread *t, void *target, const void *source, size_t size) {
     struct mutator *const m = mutator_of(t, __func__);
-    if (barrier_before_range(m, target, size, __func__)) {
+    if (barrier_before_range(m, target, size, __func__) && !m->world->forgetful) {
         const size_t from = space_offset(m->space, target);
         poison_excuse(m->space, (struct os_range){(uintptr_t)source, (uintptr_t)source + size});
         for (size_t at = round_up(from, WORD_SIZE) - from; at + WORD_SIZE <= size;

@@ -65,7 +65,6 @@ static struct mutator *mutator_enrol(struct world *world) {
     *m = (struct mutator){
         .thread = {.runs = (wr_run *)allocator->runs,
                    .base = (uintptr_t)space->base,
-                   .span = space->generational ? space->span : 0,
                    .young = space->young},
         .space = space,
         .world = world,

@@ -54,6 +54,7 @@ struct world {
     /* These change only in pauses. The sweep is not a phase here: see sweep_is_pending. */
     wr_phase phase;
     uint64_t markings; /* how many have begun */
+    bool forgetful;    /* the barrier remembers nothing, so the next minor promotes everything */
 
     _Atomic uint32_t stopping;
 

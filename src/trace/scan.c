@@ -184,7 +184,8 @@ static ALWAYS_INLINE void scan_sift(struct tracer *tracer, const struct scan_vie
     scan_recheck(tracer, view, misses, miss_count);
 }
 
-/* Claims a batch against other tracers, neighbours together, and drops what they won. */
+/* Claims a batch against other tracers, neighbours together, and drops what they won. Objects are
+ * asked for here, so that they arrive while the atomics wait. */
 static ALWAYS_INLINE void scan_contest(const struct scan_view *view, struct scan_batch *batch) {
     size_t *const starts = batch->starts;
     const size_t count = batch->count;
@@ -193,6 +194,8 @@ static ALWAYS_INLINE void scan_contest(const struct scan_view *view, struct scan
         const size_t word = starts[i] / BITMAP_WORD_SPAN;
         uint64_t wanted = 0;
         do {
+            const bool leaf = unit_bin(PEEK(&view->units[starts[i] / UNIT]))->leaf;
+            __builtin_prefetch(leaf ? (const void *)starts : scan_words_at(view, starts[i]));
             wanted |= bit_mask(starts[i++] / GRANULE);
         } while (i < count && starts[i] / BITMAP_WORD_SPAN == word);
         for (uint64_t won = scan_claim(&view->condemned[word], wanted, false); won;

@@ -48,6 +48,27 @@ static void reused_memory_is_zeroed(fixture *f) {
     assert_true(wr_collections(f->heap) > 0);
 }
 
+typedef struct twenty {
+    char bytes[20];
+} twenty;
+WR_TYPE(twenty_type, twenty);
+
+/* One survivor in three leaves holes so short that runs are scattered. */
+static void small_slots_among_survivors_are_zeroed_to_their_ends(fixture *f) {
+    enum { KEPT = 20000, SLOT = 32 };
+    static const unsigned char zeros[SLOT];
+    void **const kept = f->roots[0] = wr_alloc_pointers(f->t, KEPT);
+    for (size_t i = 0; i < 300000; i++) {
+        void *const object =
+            i % 2 ? wr_alloc(f->t, &twenty_type) : (void *)WR_MAKE(f->t, twenty, &twenty_type, "");
+        assert_memory_equal(object, zeros, SLOT);
+        memset(object, 0xFF, SLOT);
+        if (i % 3 == 0) {
+            WR_SET(f->t, kept[i / 3 % KEPT], object);
+        }
+    }
+}
+
 static void over_aligned_types_stay_aligned_when_they_move(fixture *f) {
     for (size_t align = 32; align <= 2 * MB; align *= 4) {
         const wr_type description = {
@@ -163,6 +184,7 @@ int main(void) {
         test_with(objects_have_no_header, NULL),
         test_with(size_classes_waste_at_most_an_eighth, NULL),
         test_in_every_mode(reused_memory_is_zeroed, "roots=precise"),
+        test_in_every_mode(small_slots_among_survivors_are_zeroed_to_their_ends, "roots=precise"),
         test_in_every_mode(over_aligned_types_stay_aligned_when_they_move, "roots=precise"),
         test_in_every_mode(zero_size_needs_no_memory_and_is_never_collected, "roots=precise"),
         test_with(sizes_that_overflow_fail_without_collecting, NULL),

@@ -5,3 +5,10 @@
 void model_employ_every_helper(wr_heap *heap) {
     heap->helpers.bytes_each = 1;
 }
+
+void model_stop_tracing_nurseries(wr_heap *heap) {
+    lock_acquire(&heap->space.lock);
+    heap->pacer.skip = 4 * MIB;
+    heap->nursery_extra += GIB;
+    lock_release(&heap->space.lock);
+}

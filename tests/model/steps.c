@@ -138,7 +138,10 @@ static void step_external(actor *a) {
 
 static void step_collect(actor *a) {
     const size_t choice = choose(a, 8);
-    if (choice < 2) {
+    if (choice == 0 && one_in(a, 2)) {
+        model_stop_tracing_nurseries(a->world->heap);
+        wr_external_add(a->t, 0);
+    } else if (choice < 2) {
         wr_collect_minor(a->t);
     } else if (choice < 6) {
         wr_collect_slice(a->t);

@@ -99,6 +99,30 @@ static void no_number_of_stores_between_safepoints_is_too_many(fixture *f) {
     assert_memory_equal(array, array + 1, (count - 1) * sizeof(cell *));
 }
 
+/* Lets everything survive until the pacer stops tracing nurseries. */
+static void grow_until_the_barrier_is_off(fixture *f) {
+    for (size_t i = 0; f->t->span != 0; i++) {
+        assert_true(i < 1000);
+        list_build(f->t, &f->roots[1], &cell_type, 10000);
+    }
+}
+
+static void nothing_is_lost_while_the_barrier_is_off(fixture *f) {
+    static void (*const collections[])(wr_thread *) = {wr_collect_minor, wr_collect, wr_compact};
+    cell *const old = f->roots[0] = cell_new(f->t, &cell_type, 0);
+    for (size_t i = 0; i < FORMS; i++) {
+        f->roots[1] = NULL;
+        grow_until_the_barrier_is_off(f);
+        forms[i](f->t, &old->item, cell_new(f->t, &movable_cell_type, i));
+        collections[i % 3](f->t);
+        assert_cell(f->t, old->item, i);
+
+        const cell *const garbage = cell_new(f->t, &cell_type, 0);
+        wr_collect_minor(f->t);
+        assert_false(wr_inspect(f->t, garbage, NULL));
+    }
+}
+
 enum { PUSHERS = 4, PUSHES = 30000 };
 
 static void *push_cells(void *data) {
@@ -138,6 +162,7 @@ int main(void) {
         test_with(each_argument_is_evaluated_once_and_the_value_first, precise),
         test_in_every_mode(a_bulk_copy_may_overlap_and_need_not_be_whole_words, precise),
         test_with(no_number_of_stores_between_safepoints_is_too_many, precise),
+        test_with(nothing_is_lost_while_the_barrier_is_off, "roots=precise,workers=0"),
         test_in_every_mode(threads_share_a_lock_free_stack, "roots=precise,stress=10000"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
