@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libgc/marker.h"
+#include "libgc/run_marker.h"
 #include "report/errors.h"
 #include "report/options.h"
 #include "supervise.h"

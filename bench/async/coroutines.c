@@ -108,7 +108,7 @@ static void record(const wr_event *event, void *data) {
         log->start_ns = event->time_ns;
     } else if (event->span == WR_SPAN_PAUSE) {
         add(&log->all, event->time_ns - log->start_ns);
-    } else if (event->span == WR_SPAN_COLLECTION && !event->begin &&
+    } else if (event->span == WR_SPAN_CYCLE && !event->begin &&
                event->cycle->kind == WR_CYCLE_MINOR) {
         add(&log->minor, event->cycle->end_ns - event->cycle->start_ns);
     }

@@ -46,7 +46,8 @@ typedef struct movable_pointers {
     void *first;
     void *rest[];
 } movable_pointers;
-WR_TAIL_TYPE(movable_pointers_type, WR_MOVABLE, rest, &wr_pointer_type, movable_pointers, first);
+WR_TAIL_TYPE(movable_pointers_type, WR_MOVABLE, NULL, rest, &wr_pointer_type, movable_pointers,
+             first);
 WR_TYPE_WITH(movable_bytes_type, WR_MOVABLE | WR_UNINITIALIZED, NULL, char);
 #else
 #define OBJECT_TYPE(T, ...) WR_TYPE(T##_type, T, __VA_ARGS__)
@@ -60,7 +61,7 @@ static inline void *new_pointers(mutator *t, size_t count) {
 #if defined(BENCH_MOVABLE)
     return allocated(wr_alloc_sized(t, &movable_pointers_type, count * sizeof(void *)));
 #elif defined(BENCH_TAGGED)
-    return allocated(wr_alloc_words(t, count));
+    return allocated(wr_alloc_tagged(t, count));
 #else
     return allocated(wr_alloc_pointers(t, count));
 #endif

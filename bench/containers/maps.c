@@ -42,7 +42,7 @@ static wr_word windrow_key(const keys *k, wr_word key) {
 }
 
 static uint64_t windrow_insert(void **table, const keys *k) {
-    static const wr_map_keys by[KEY_KINDS] = {WR_BY_WORD, WR_BY_WORD, WR_BY_IDENTITY, WR_BY_STRING};
+    static const wr_map_keys by[KEY_KINDS] = {WR_BY_BITS, WR_BY_BITS, WR_BY_IDENTITY, WR_BY_STRING};
     wr_map *const map = checked(
         wr_map_new(thread, by[k->kind], k->kind >= OBJECTS ? &wr_pointer_type : NULL, NULL));
     for (size_t i = 0; i < k->count; i++) {

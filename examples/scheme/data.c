@@ -23,7 +23,7 @@ static value from_string(interp *in, wr_string *string) {
 }
 
 static value do_string_length(interp *in, value *args, size_t count) {
-    return from_integer((intptr_t)wr_string_count(expect_string(in, args[0])));
+    return from_integer((intptr_t)wr_string_code_points(expect_string(in, args[0])));
 }
 
 /* Joins the halves, so that each byte is copied only a logarithmic number of times. */
@@ -47,7 +47,7 @@ static size_t skip_characters(const wr_string *string, size_t offset, size_t ski
 
 static value do_substring(interp *in, value *args, size_t count) {
     const wr_string *const string = expect_string(in, args[0]);
-    const size_t length = wr_string_count(string);
+    const size_t length = wr_string_code_points(string);
     const size_t end = count == 3 ? expect_index(in, args[2], length + 1) : length;
     const size_t start = expect_index(in, args[1], end + 1);
     const bool ascii = length == wr_string_length(string);

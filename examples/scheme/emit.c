@@ -6,7 +6,7 @@
 WR_TYPE(function_type, function, words, lines, locals, captures);
 WR_TYPE(variable_type, variable);
 WR_TYPE(line_type, unsigned);
-WR_TAIL_TYPE(code_type, 0, words, &wr_tagged_type, code, name, lines);
+WR_TAIL_TYPE(code_type, 0, NULL, words, &wr_tagged_type, code, name, lines);
 
 void function_begin(function *f, interp *in, function *outer) {
     *f = (function){.in = in, .outer = outer, .return_slot = 1};

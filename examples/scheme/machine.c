@@ -14,7 +14,7 @@
 
 #define HOT static inline __attribute__((always_inline))
 
-WR_TAIL_TYPE(closure_type, WR_MOVABLE, captured, &wr_tagged_type, closure, code);
+WR_TAIL_TYPE(closure_type, WR_MOVABLE, NULL, captured, &wr_tagged_type, closure, code);
 
 HOT const closure *closure_in(const value *slot) {
     return (const closure *)(*slot - TAG_CLOSURE);

@@ -14,7 +14,7 @@ struct segment {
     value slots[]; /* those below the one that awaits a result */
 };
 
-WR_TAIL_TYPE(segment_type, WR_MOVABLE, slots, &wr_tagged_type, segment, older);
+WR_TAIL_TYPE(segment_type, WR_MOVABLE, NULL, slots, &wr_tagged_type, segment, older);
 
 /* The stack's lowest frame is in slot 1, and was called by this. A task starts here. */
 static const value bottom[] = {INSTRUCTION(OP_CALL, 1, 0, 0), INSTRUCTION(OP_BOTTOM, 1, 0, 0)};

@@ -153,12 +153,12 @@ WR_INLINE void *wr_alloc_builtin(wr_thread *t, const wr_type *type, size_t size)
 
 /* `count` traced pointers, all null. */
 WR_INLINE void *wr_alloc_pointers(wr_thread *t, size_t count) {
-    return wr_alloc_builtin(t, &wr_pointers_type, wr_size_of(0, count, sizeof(void *)));
+    return wr_alloc_builtin(t, &wr_pointer_array_type, wr_size_of(0, count, sizeof(void *)));
 }
 
 /* `count` tagged words, all zero. */
-WR_INLINE void *wr_alloc_words(wr_thread *t, size_t count) {
-    return wr_alloc_builtin(t, &wr_words_type, wr_size_of(0, count, sizeof(wr_word)));
+WR_INLINE void *wr_alloc_tagged(wr_thread *t, size_t count) {
+    return wr_alloc_builtin(t, &wr_tagged_array_type, wr_size_of(0, count, sizeof(wr_word)));
 }
 
 /* `size` bytes that are never traced. */

@@ -24,7 +24,11 @@ typedef struct wr_scope {
 WR_API void wr_scope_open(wr_thread *t, wr_scope *scope);
 WR_API void wr_scope_close(wr_thread *t, wr_scope *scope);
 
-/* Closes `scope`, and returns a handle in its parent to the object of `handle`. */
+/* After a longjmp or an exception: closes `scope`, which is open, and those left open inside it. */
+WR_API void wr_scope_unwind(wr_thread *t, wr_scope *scope);
+
+/* Closes `scope`, and returns a handle in its parent to the object of `handle`. Fails like
+ * wr_handle_new, with the scope closed. */
 WR_API wr_handle wr_scope_escape(wr_thread *t, wr_scope *scope, wr_handle handle);
 
 /* Makes the innermost scope refuse new handles. Scopes opened inside it accept them. */
@@ -42,12 +46,13 @@ typedef struct wr_persistent {
     uint64_t id;
 } wr_persistent;
 
+/* These share no bit with the type flags, so that a mix-up is refused. */
 enum {
-    WR_WEAK = 1,        /* reads as null once the object is unreachable */
-    WR_THREAD_BOUND = 2 /* only the thread that made it may get or set it */
+    WR_WEAK = 1 << 16,        /* reads as null once the object is unreachable */
+    WR_THREAD_BOUND = 1 << 17 /* only the thread that made it may get or set it */
 };
 
-/* Fails with WR_NO_MEMORY or WR_TOO_LARGE. */
+/* Fails with WR_NO_MEMORY, WR_TOO_LARGE, or WR_BAD_ARGUMENT for any other flag. */
 WR_API wr_persistent wr_persistent_new(wr_thread *t, void *object, unsigned flags);
 
 /* Both fail with WR_WRONG_THREAD. */

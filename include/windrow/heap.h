@@ -45,7 +45,8 @@ typedef bool wr_exhaustion_fn(wr_thread *t, size_t size, void *data);
 WR_API void wr_on_exhaustion(wr_heap *heap, wr_exhaustion_fn *handler, void *data);
 
 /* Ends the heap's helper threads and keeps new ones from starting, until wr_helpers_allow. Their
- * work moves to the program's threads. Calls nest. Safepoint. */
+ * work moves to the program's threads, but destructors wait for wr_yield or wr_collect. Calls nest.
+ * Stopping is a safepoint. */
 WR_API void wr_helpers_stop(wr_heap *heap);
 WR_API void wr_helpers_allow(wr_heap *heap);
 

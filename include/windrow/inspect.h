@@ -30,8 +30,8 @@ typedef struct wr_reference {
     const char *field; /* the field's name, or NULL in a tail, or a conservative or callback type */
 } wr_reference;
 
-/* Calls `function` for each strong reference from `object` to an object in the heap. Fails with
- * WR_BAD_ARGUMENT if `object` is not one. */
+/* Calls `function` for each strong reference from `object` to an object in the heap. The function
+ * may not reach a safepoint. Fails with WR_BAD_ARGUMENT if `object` is not an object. */
 typedef void wr_reference_fn(const wr_reference *reference, void *data);
 WR_API wr_status wr_walk_references(wr_thread *t, const void *object, wr_reference_fn *function,
                                     void *data);

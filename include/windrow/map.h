@@ -23,7 +23,7 @@ typedef struct wr_map wr_map;
 
 /* When two keys are the same. */
 typedef enum wr_map_keys {
-    WR_BY_WORD = 1, /* plain keys with the same bits */
+    WR_BY_BITS = 1, /* plain keys with the same bits */
     WR_BY_IDENTITY, /* pointers or tagged words: the same object, or the same immediate value */
     WR_BY_STRING    /* pointers or tagged words that lead to wr_strings with the same contents */
 } wr_map_keys;

@@ -15,7 +15,8 @@ WR_BEGIN_DECLS
 WR_API wr_status wr_root_add(wr_heap *heap, void *variable);
 WR_API wr_status wr_root_remove(wr_heap *heap, void *variable);
 
-/* `count` values laid out as `element`: &wr_pointer_type, &wr_tagged_type or a struct's type. */
+/* `count` values laid out as `element`: &wr_pointer_type, &wr_tagged_type, or the type of a
+ * struct that has no tail. */
 WR_API wr_status wr_root_add_range(wr_heap *heap, void *start, size_t count,
                                    const wr_type *element);
 WR_API wr_status wr_root_remove_range(wr_heap *heap, void *start, size_t count,
@@ -46,7 +47,7 @@ typedef struct wr_frame {
 } wr_frame;
 
 /* Roots `count` initialised values laid out as `element`. With a count of 1 and a struct's type,
- * the frame holds an object that lives on the stack. */
+ * the frame holds an object that lives on the stack. A tail is not traced. */
 WR_INLINE void wr_frame_push(wr_thread *t, wr_frame *frame, void *slots, size_t count,
                              const wr_type *element) {
     frame->parent = t->frames;

@@ -26,13 +26,13 @@ WR_API wr_status wr_arm(wr_scheduler *scheduler, uint64_t deadline);
  * like wr_persistent_new, or with WR_BAD_ARGUMENT if `task` is NULL. */
 WR_API wr_status wr_arm_task(wr_thread *t, wr_scheduler *scheduler, uint64_t deadline, void *task);
 
-enum { WR_PARK_WOKEN = 0, WR_PARK_DEADLOCK = 1 };
+typedef enum wr_park_result { WR_PARK_WOKEN = 0, WR_PARK_DEADLOCK = 1 } wr_park_result;
 
 /* With no timer armed, returns WR_PARK_DEADLOCK. Otherwise waits as long as the nearest deadline
  * is ahead of the clock, moves the clock there, drops every timer then due and returns
  * WR_PARK_WOKEN. Signals do not shorten the wait. It is spent on any collector work that fits, and
  * then in a blocking call. Under the virtual clock there is no wait. Safepoint. */
-WR_API int wr_park(wr_thread *t, wr_scheduler *scheduler);
+WR_API wr_park_result wr_park(wr_thread *t, wr_scheduler *scheduler);
 
 /* The next task whose timer wr_park has dropped, or NULL. Tasks come in order of waking, and those
  * that woke together in order of arming. */

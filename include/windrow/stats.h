@@ -67,6 +67,7 @@ typedef struct wr_cycle {
     uint64_t objects_marked, bytes_marked;   /* survivors */
     uint64_t objects_reclaimed, bytes_reclaimed;
     uint64_t bytes_copied;
+    uint64_t reserved[4];
 } wr_cycle;
 
 enum { WR_RECENT_CYCLES = 64 };
@@ -88,6 +89,7 @@ typedef struct wr_stats {
     uint64_t resident_bytes; /* of objects and metadata together, as the kernel reports */
     uint64_t metadata_bytes; /* the metadata's share of that */
     uint64_t threads, helpers;
+    uint64_t reserved[8];
 } wr_stats;
 
 /* Asks the kernel about every page in use, so it is not for hot paths. */
@@ -97,17 +99,17 @@ WR_API void wr_get_stats(const wr_heap *heap, wr_stats *stats);
 WR_API uint64_t wr_pause_quantile(const wr_heap *heap, double fraction);
 
 typedef enum wr_span {
-    WR_SPAN_COLLECTION, /* a cycle; a major one may end on another thread than it began on */
+    WR_SPAN_CYCLE, /* a cycle; a major one may end on another thread than it began on */
     WR_SPAN_PAUSE,
     WR_SPAN_SLICE, /* part of a major cycle, outside pauses */
-    WR_SPAN_PHASE  /* one wr_step inside a pause */
+    WR_SPAN_STEP   /* one wr_step inside a pause */
 } wr_span;
 
 /* The start or the end of a span. Except for major cycles, the spans on one thread nest. */
 typedef struct wr_event {
     wr_span span;
     bool begin;
-    wr_step step; /* of a phase or a slice */
+    wr_step step; /* of a step or a slice */
     uint64_t time_ns;
     uint64_t start_ns;     /* when the span began */
     const wr_cycle *cycle; /* id, kind, cause and fallback; the rest only as a collection ends */

@@ -15,7 +15,8 @@ typedef struct wr_string {
 } wr_string;
 
 /* Making strings. All are safepoints that keep their own arguments alive, and return NULL with
- * WR_TOO_LARGE, WR_NO_MEMORY, or WR_BAD_UTF8 and a message that says where the fault is. */
+ * WR_TOO_LARGE, WR_NO_MEMORY, WR_BAD_ARGUMENT for null text, or WR_BAD_UTF8 and a message that says
+ * where the fault is. */
 
 WR_API wr_string *wr_string_new(wr_thread *t, const char *bytes, size_t length);
 WR_API wr_string *wr_string_from(wr_thread *t, const char *terminated);
@@ -38,7 +39,7 @@ WR_INLINE const char *wr_string_bytes(const wr_string *string) {
 }
 
 /* The number of code points. A long string is counted only once. */
-WR_API size_t wr_string_count(const wr_string *string);
+WR_API size_t wr_string_code_points(const wr_string *string);
 
 /* Decodes the code point at `*offset` and steps past it. Returns false at the end, or with
  * WR_BAD_UTF8 inside a character.

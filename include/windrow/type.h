@@ -28,8 +28,10 @@ typedef struct wr_field {
  * call anything else in the library, nor read other movable objects before visiting them. */
 typedef void wr_trace_fn(void *object, wr_visitor *visitor);
 
-/* Releases what a dead object holds outside the heap. Runs exactly once, on a helper thread or in
- * wr_collect, wr_yield or wr_heap_free. It may not follow traced fields or take a wr_thread. */
+/* Releases what a dead object holds outside the heap. It may not follow traced fields or take a
+ * wr_thread. It runs exactly once: on a helper thread, or in wr_collect, wr_compact, wr_yield,
+ * wr_park, wr_heap_free or an explicit-mode wr_safepoint. It never runs in allocation, so a program
+ * without helpers must make one of those calls now and then. */
 typedef void wr_destructor_fn(void *object);
 
 enum { WR_TYPE_IDS = 74 };
@@ -59,29 +61,31 @@ struct wr_type {
 #define WR_TYPE_WITH(name, flags, destructor, ...) \
     WR_TYPE_(static, name, flags, NULL, destructor, NULL, 0, __VA_ARGS__)
 
-/* WR_TAIL_TYPE(name, flags, tail, element, T, fields...) is for a struct that ends in the flexible
- * array `tail`, each of whose elements is laid out as the type that `element` points to. */
-#define WR_TAIL_TYPE(name, flags, tail, element, ...)                                             \
-    WR_TYPE_(static, name, flags, NULL, NULL, element, offsetof(WR_FIRST_(__VA_ARGS__, ~), tail), \
-             __VA_ARGS__)
+/* WR_TAIL_TYPE(name, flags, destructor, tail, element, T, fields...) is for a struct that ends in
+ * the flexible array `tail`, each of whose elements is laid out as the type at `element`. */
+#define WR_TAIL_TYPE(...) WR_TAIL_TYPE_(static, __VA_ARGS__)
 
 /* A type whose objects describe themselves through `trace`. */
 #define WR_CALLBACK_TYPE(name, flags, trace, destructor, T) \
     WR_TYPE_(static, name, flags, trace, destructor, NULL, 0, T)
 
 /* For one type shared by several files: WR_DECLARE_TYPE(name) in a header, and in one file that
- * includes it WR_DEFINE_TYPE, with the arguments of WR_TYPE_WITH. */
+ * includes it a definition, with the arguments of WR_TYPE_WITH, WR_TAIL_TYPE or WR_CALLBACK_TYPE.
+ */
 #define WR_DECLARE_TYPE(name) extern const wr_type name
 #define WR_DEFINE_TYPE(name, flags, destructor, ...) \
     WR_TYPE_(, name, flags, NULL, destructor, NULL, 0, __VA_ARGS__)
+#define WR_DEFINE_TAIL_TYPE(...) WR_TAIL_TYPE_(, __VA_ARGS__)
+#define WR_DEFINE_CALLBACK_TYPE(name, flags, trace, destructor, T) \
+    WR_TYPE_(, name, flags, trace, destructor, NULL, 0, T)
 
 /* One pointer and one tagged word, as elements of tails, arrays and frames. */
 WR_API extern const wr_type wr_pointer_type;
 WR_API extern const wr_type wr_tagged_type;
 
 /* The types behind wr_alloc_pointers, wr_alloc_bytes and their kin. */
-WR_API extern const wr_type wr_pointers_type;
-WR_API extern const wr_type wr_words_type;
+WR_API extern const wr_type wr_pointer_array_type;
+WR_API extern const wr_type wr_tagged_array_type;
 WR_API extern const wr_type wr_bytes_type;
 WR_API extern const wr_type wr_uninit_bytes_type;
 WR_API extern const wr_type wr_conservative_type;
@@ -91,11 +95,9 @@ WR_API extern const wr_type wr_conservative_type;
  * freed with it. Returns NULL if the description is not valid or memory is short. */
 WR_API const wr_type *wr_type_new(wr_heap *heap, const wr_type *description);
 
-/* The type of an array of `element`, for wr_alloc_tail; `flags` is 0 or WR_MOVABLE. Equal
- * arguments give the same type. Fails like wr_type_new. */
-WR_API const wr_type *wr_array_type(wr_heap *heap, const wr_type *element, unsigned flags);
-
-/* The same for an array that follows `tail_offset` bytes of plain data. */
+/* The type of `tail_offset` bytes of plain data, which may be none, and then an array of `element`,
+ * for wr_alloc_tail. `flags` is 0 or WR_MOVABLE. Equal arguments give the same type. Fails like
+ * wr_type_new. */
 WR_API const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_offset,
                                    unsigned flags);
 

@@ -19,6 +19,10 @@
                                    destructor,                                           \
                                    flags}
 
+#define WR_TAIL_TYPE_(linkage, name, flags, destructor, tail, element, ...) \
+    WR_TYPE_(linkage, name, flags, NULL, destructor, element,               \
+             offsetof(WR_FIRST_(__VA_ARGS__, ~), tail), __VA_ARGS__)
+
 #define WR_FIRST_(first, ...) first
 #define WR_SECOND_(first, second, ...) second
 #define WR_NAME_(first, ...) #first

@@ -1,6 +1,6 @@
 /* Typed vectors. Each macro is the function of the same name in vector.h, with elements passed by
  * value and checked by the compiler. A macro evaluates each argument once, and a value first, so
- * the value may allocate. A value may be a braced initialiser. */
+ * the value may allocate. A value is always the last argument, and may be a braced initialiser. */
 #ifndef WINDROW_VECTOR_MACROS_H
 #define WINDROW_VECTOR_MACROS_H
 

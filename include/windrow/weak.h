@@ -54,7 +54,8 @@ WR_API bool wr_finalizers_pending(const wr_heap *heap);
 
 /* `notify` is called after a collection has queued finalizers: on any thread, outside the pause.
  * It should only wake whoever runs them. Once this returns, the former one is not called again. */
-WR_API void wr_on_finalizers(wr_heap *heap, void (*notify)(void *data), void *data);
+typedef void wr_notify_fn(void *data);
+WR_API void wr_on_finalizers(wr_heap *heap, wr_notify_fn *notify, void *data);
 
 WR_END_DECLS
 

@@ -100,8 +100,11 @@ static bool alloc_ask_handler(struct mutator *m, size_t size) {
         observe_exhaustion(heap, size);
     }
     wr_fail(WR_NO_MEMORY,
-            "wr_alloc: the heap is exhausted: no room for %zu bytes within its limit of %ju", size,
-            (uintmax_t)limit);
+            "wr_alloc: the heap is exhausted: no room for %zu bytes within its limit of %ju%s",
+            size, (uintmax_t)limit,
+            destructors_are_pending(heap)
+                ? "; dead objects wait for wr_yield to run their destructors"
+                : "");
     return false;
 }
 

@@ -122,6 +122,7 @@ void wr_heap_free(wr_heap *heap) {
     observe_finish(heap);
     struct mutator *const m = mutator_current(&heap->world);
     if (m) {
+        mutator_expect_no_frames(m, __func__);
         mutator_detach(m);
     }
     if (heap->world.mutator_count > 0) {
@@ -143,15 +144,8 @@ void wr_heap_free(wr_heap *heap) {
 
 wr_status wr_configure(wr_heap *heap, const char *options) {
     lock_acquire(&heap->space.lock);
-    struct options changed = heap->options;
-    const wr_status status = options_change(&changed, options);
+    const wr_status status = options_change(&heap->options, options);
     if (status == WR_OK) {
-        heap->options.limit = changed.limit;
-        heap->options.incremental = changed.incremental;
-        heap->options.pause_ns = changed.pause_ns;
-        heap->options.slice_ns = changed.slice_ns;
-        heap->options.eager_sweep = changed.eager_sweep;
-        heap->options.growth = changed.growth;
         duty_configure(heap);
     }
     lock_release(&heap->space.lock);

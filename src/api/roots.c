@@ -1,4 +1,4 @@
-/* Registering roots, pins and identity hashes. */
+/* Registering roots and pins. */
 #include "collect/heap.h"
 
 static wr_status root_register(wr_heap *heap, struct counted_set *set, struct registration key,
@@ -22,6 +22,12 @@ static wr_status root_register_range(wr_heap *heap, struct registration key, con
         wr_size_of((uintptr_t)key.address, key.count, key.element->size) == SIZE_MAX) {
         return wr_fail(WR_BAD_ARGUMENT,
                        "%s: needs an aligned address, a count that fits and a type", call);
+    }
+    const char *const fault = key.element->element ? "it has a tail; name the type of one element"
+                                                   : type_fault(key.element);
+    if (fault) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: type %s cannot be used: %s", call, key.element->name,
+                       fault);
     }
     return root_register(heap, &heap->world.registry.ranges, key, call);
 }
@@ -96,44 +102,4 @@ wr_status wr_pin(wr_thread *t, const void *object) {
 
 wr_status wr_unpin(wr_thread *t, const void *object) {
     return root_change_pin(t, object, false, __func__);
-}
-
-/* A movable object gets a number on the side, which moves with it. A new object may inherit a dead
- * one's, which does no harm. */
-static NOINLINE uint64_t identity_of_movable(const struct mutator *m, size_t offset) {
-    struct slot slot;
-    if (!space_locate(m->space, offset, &slot)) {
-        return 0;
-    }
-    if (!PEEK(&slot.bin->hashed)) {
-    }
-    if (!PEEK(&slot.bin->hashed)) {
-        POKE(&slot.bin->hashed, true);
-    }
-    uint32_t *const side = &m->space->hashes[slot.start / GRANULE];
-    uint32_t number = __atomic_load_n(side, __ATOMIC_SEQ_CST);
-    while (number == 0) {
-        const uint32_t fresh = ++heap_of(m)->identity_hashes;
-        if (__atomic_compare_exchange_n(side, &number, fresh, false, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_SEQ_CST)) {
-            number = fresh;
-        }
-    }
-    return ~((uint64_t)number * GRANULE + ((uint64_t)(offset - slot.start) << 36));
-}
-
-static ALWAYS_INLINE wr_word identity_of(const struct mutator *m, const void *object) {
-    const size_t offset = space_offset(m->space, object);
-    struct slot slot;
-    const bool moves = (PEEK(&m->space->type_flags) & WR_MOVABLE) &&
-                       space_locate(m->space, offset, &slot) && (slot.bin->flags & WR_MOVABLE);
-    return moves ? identity_of_movable(m, offset) : (wr_word)object;
-}
-
-wr_word wr_identity(wr_thread *t, const void *object) {
-    return identity_of(mutator_of(t, __func__), object);
-}
-
-uint64_t wr_identity_hash(wr_thread *t, const void *object) {
-    return scramble(identity_of(mutator_of(t, __func__), object));
 }

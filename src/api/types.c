@@ -23,9 +23,9 @@ const wr_type wr_tagged_type = {.ids = builtin_ids[1],
                                 .name = "word",
                                 .fields = &builtin_tagged_field,
                                 .field_count = 1};
-const wr_type wr_pointers_type = {
+const wr_type wr_pointer_array_type = {
     .ids = builtin_ids[2], .align = 1, .name = "pointers", .element = &wr_pointer_type};
-const wr_type wr_words_type = {
+const wr_type wr_tagged_array_type = {
     .ids = builtin_ids[3], .align = 1, .name = "words", .element = &wr_tagged_type};
 const wr_type wr_bytes_type = {.ids = builtin_ids[4], .align = 1, .name = "bytes"};
 const wr_type wr_uninit_bytes_type = {
@@ -103,7 +103,7 @@ const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_o
         return NULL;
     }
     lock_acquire(&heap->space.lock);
-    const struct made_type *made = heap->array_types;
+    const struct made_type *made = heap->tail_types;
     while (made && (made->type.element != element || made->type.tail_offset != tail_offset ||
                     made->type.flags != flags)) {
         made = made->next;
@@ -112,7 +112,7 @@ const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_o
     if (!type) {
         char name[128];
         (void)snprintf(name, sizeof name, "%s[]", made_type_name(element->name));
-        type = made_type_add(heap, &heap->array_types,
+        type = made_type_add(heap, &heap->tail_types,
                              (wr_type){.size = tail_offset,
                                        .align = element->align,
                                        .name = name,
@@ -125,10 +125,6 @@ const wr_type *wr_tail_type(wr_heap *heap, const wr_type *element, size_t tail_o
     return type;
 }
 
-const wr_type *wr_array_type(wr_heap *heap, const wr_type *element, unsigned flags) {
-    return wr_tail_type(heap, element, 0, flags);
-}
-
 static void made_types_release(const struct made_type *list) {
     for (; list; list = list->next) {
         type_ids_release(&list->type);
@@ -137,5 +133,5 @@ static void made_types_release(const struct made_type *list) {
 
 void types_release(const wr_heap *heap) {
     made_types_release(heap->made_types);
-    made_types_release(heap->array_types);
+    made_types_release(heap->tail_types);
 }

@@ -130,7 +130,7 @@ bool wr_finalizers_pending(const wr_heap *heap) {
     return heap->finalizers.queue != NULL;
 }
 
-void wr_on_finalizers(wr_heap *heap, void (*notify)(void *data), void *data) {
+void wr_on_finalizers(wr_heap *heap, wr_notify_fn *notify, void *data) {
     lock_acquire(&heap->finalizers.notify_lock);
     heap->finalizers.notify = notify;
     heap->finalizers.notify_data = data;

@@ -54,7 +54,7 @@ wr_status wr_arm_task(wr_thread *t, wr_scheduler *scheduler, uint64_t deadline, 
     }
     const timer_entry timer = {deadline, wr_persistent_new(t, task, 0)};
     if (!timer.task.id) {
-        return wr_last_status();
+        return wr_fail(wr_last_status(), "wr_arm_task: %s", wr_last_error());
     }
     if (!timer_heap_add(&scheduler->timers, timer)) {
         wr_persistent_release(scheduler->timers.owner, timer.task);
@@ -97,7 +97,7 @@ static void scheduler_wait(wr_thread *t, uint64_t start_ns, uint64_t ms) {
     wr_blocking_call(t, scheduler_sleep_until, &wake);
 }
 
-int wr_park(wr_thread *t, wr_scheduler *scheduler) {
+wr_park_result wr_park(wr_thread *t, wr_scheduler *scheduler) {
     scheduler_check_heap(t, scheduler, "wr_park");
     wr_safepoint(t);
     const bool waits = !wr_uses_virtual_clock(scheduler->timers.owner);

@@ -30,6 +30,8 @@ wr_persistent wr_task_keep(wr_thread *t, wr_task_scope *scope, void *object) {
     if (guard.id) {
         scope->heap = heap;
         scope->guards[scope->count++] = guard;
+    } else {
+        wr_fail(wr_last_status(), "wr_task_keep: %s", wr_last_error());
     }
     return guard;
 }

@@ -40,9 +40,7 @@
 /* Where another face of the engine joins in a full collection. Any of these may be NULL. They run
  * on the collecting thread, which is blocked and holds the world's lock. */
 struct face {
-    void (*before_stop)(wr_heap *heap);
     void (*after_marking)(wr_heap *heap, struct marker *marker); /* may mark more */
-    void (*after_resume)(wr_heap *heap);
     void (*lock)(void), (*unlock)(void); /* around a pause that only reads the face's roots */
     bool collects_itself; /* the engine never decides to collect, not even when it has no room */
 };
@@ -76,7 +74,7 @@ struct wr_heap {
     uint64_t policy_due; /* in bytes allocated */
     wr_exhaustion_fn *on_exhaustion;
     void *exhaustion_data;
-    struct made_type *made_types, *array_types;
+    struct made_type *made_types, *tail_types;
     _Atomic uint32_t identity_hashes;
 
     /* For whoever is running a pause. */

@@ -13,7 +13,7 @@ uint64_t pause_step(struct pause *pause, wr_cycle *cycle, wr_step step) {
     const uint64_t now = os_now();
     if (pause->step.cycle != cycle || pause->step.step != step) {
         recorder_end_span(recorder, &pause->step, now);
-        pause->step = recorder_begin_span(recorder, WR_SPAN_PHASE, step, cycle, now);
+        pause->step = recorder_begin_span(recorder, WR_SPAN_STEP, step, cycle, now);
     }
     return now;
 }
@@ -90,7 +90,7 @@ static struct span pause_announce(struct pause_job *job) {
     const struct span whole =
         recorder_begin_span(recorder, WR_SPAN_PAUSE, WR_STEP_STOP, &pause->cycle, pause->start);
     pause->step =
-        recorder_begin_span(recorder, WR_SPAN_PHASE, WR_STEP_STOP, &pause->cycle, pause->start);
+        recorder_begin_span(recorder, WR_SPAN_STEP, WR_STEP_STOP, &pause->cycle, pause->start);
     return whole;
 }
 
@@ -155,18 +155,12 @@ static void pause_run_blocked(void *data) {
         if (job->pause.request.cause != WR_CAUSE_ALLOCATION) {
             pause_let_others_run(&heap->world);
         }
-        if (heap->face.before_stop) {
-            heap->face.before_stop(heap);
-        }
         job->pause.start = os_now();
         if (pause_stop(heap, job->pause.request.polite) && heap->holds == 0) {
             pause_work(job);
             job->collected = job->succeeded = true;
         }
         pause_resume(heap);
-        if (heap->face.after_resume) {
-            heap->face.after_resume(heap);
-        }
     }
     lock_release(&heap->world.lock);
     if (job->collected) {

@@ -73,5 +73,8 @@ wr_status wr_array_get(const wr_array *array, size_t index, void *out) {
 }
 
 wr_status wr_array_set(wr_thread *t, wr_array *array, size_t index, const void *item) {
+    if (!item) {
+        return wr_fail(WR_BAD_ARGUMENT, "%s: the address of the element is null", __func__);
+    }
     return wr_array_set_sized(t, array, index, item, array->element_size);
 }

@@ -65,7 +65,7 @@ static ALWAYS_INLINE bool map_same_by_callback(wr_thread *t, const wr_map *map, 
 
 static ALWAYS_INLINE map_hash map_hash_key(wr_thread *t, const wr_map *map, unsigned by,
                                            wr_word key) {
-    if (by == WR_BY_WORD) {
+    if (by == WR_BY_BITS) {
         return map_hash_word(map, key);
     }
     if (by == MAP_BY_CALLBACKS) {
@@ -124,7 +124,7 @@ static ALWAYS_INLINE bool map_try_put(wr_thread *t, wr_map *map, unsigned by,
     return true;
 }
 
-/* Keys by word need no call, so theirs are leaf paths. Every other kind goes through these. */
+/* Keys by bits need no call, so theirs are leaf paths. Every other kind goes through these. */
 
 static NOINLINE bool map_get_any(wr_thread *t, const wr_map *map, wr_word key, wr_word *value) {
     return map_get(t, map, map->by, key, value);
@@ -165,17 +165,17 @@ static NOINLINE wr_status map_put_any(wr_thread *t, wr_map *map, wr_word key, wr
 }
 
 bool wr_map_get(wr_thread *t, const wr_map *map, wr_word key, wr_word *value) {
-    return map->by == WR_BY_WORD ? map_get(t, map, WR_BY_WORD, key, value)
+    return map->by == WR_BY_BITS ? map_get(t, map, WR_BY_BITS, key, value)
                                  : map_get_any(t, map, key, value);
 }
 
 bool wr_map_remove(wr_thread *t, wr_map *map, wr_word key, wr_word *value) {
-    return map->by == WR_BY_WORD ? map_remove(t, map, WR_BY_WORD, key, value)
+    return map->by == WR_BY_BITS ? map_remove(t, map, WR_BY_BITS, key, value)
                                  : map_remove_any(t, map, key, value);
 }
 
 wr_status wr_map_put(wr_thread *t, wr_map *map, wr_word key, wr_word value) {
-    if (map->by == WR_BY_WORD && map_try_put(t, map, WR_BY_WORD, (struct map_entry){key, value})) {
+    if (map->by == WR_BY_BITS && map_try_put(t, map, WR_BY_BITS, (struct map_entry){key, value})) {
         return WR_OK;
     }
     return map_put_any(t, map, key, value);
@@ -218,13 +218,13 @@ static wr_map *map_make(wr_thread *t, const wr_type *key, const wr_type *value, 
 
 static const char *map_keys_flaw(wr_map_keys by, const wr_type *key) {
     switch (by) {
-    case WR_BY_WORD:
-        return key ? "keys by word must be plain; traced keys go WR_BY_IDENTITY" : NULL;
+    case WR_BY_BITS:
+        return key ? "keys by bits must be plain; traced keys go WR_BY_IDENTITY" : NULL;
     case WR_BY_IDENTITY:
     case WR_BY_STRING:
         return key ? NULL : "keys by identity or by string must be pointers or tagged words";
     }
-    return "keys must go WR_BY_WORD, WR_BY_IDENTITY or WR_BY_STRING";
+    return "keys must go WR_BY_BITS, WR_BY_IDENTITY or WR_BY_STRING";
 }
 
 wr_map *wr_map_new(wr_thread *t, wr_map_keys by, const wr_type *key, const wr_type *value) {

@@ -160,7 +160,7 @@ wr_string *wr_string_slice(wr_thread *t, const wr_string *string, size_t start, 
     return string_copy_valid(t, wr_string_bytes(string) + start, end - start, __func__);
 }
 
-size_t wr_string_count(const wr_string *string) {
+size_t wr_string_code_points(const wr_string *string) {
     size_t *const cache = string_count_cache(string);
     size_t count = cache ? PEEK(cache) : 0;
     if (count != 0) {

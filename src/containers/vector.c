@@ -129,15 +129,6 @@ static wr_vec *vector_make(wr_thread *t, wr_vec_kind kind, const wr_type *elemen
     return vec;
 }
 
-static wr_vec *vector_make_from(wr_thread *t, wr_vec_kind kind, const wr_type *element,
-                                const void *items, size_t count, const char *call) {
-    struct held_items held;
-    items_hold(t, &held, items, count, element);
-    wr_vec *const vec = vector_make(t, kind, element, call);
-    items = items_let_go(t, &held);
-    return vec && vector_extend(t, vec, items, count, call) == WR_OK ? vec : NULL;
-}
-
 wr_vec *wr_vec_new(wr_thread *t, wr_vec_kind kind, const wr_type *element, size_t capacity) {
     if (element_check(element, __func__) != WR_OK) {
         return NULL;
@@ -152,17 +143,27 @@ wr_vec *wr_vec_from(wr_thread *t, wr_vec_kind kind, const wr_type *element, cons
         items_check(items, count, element, __func__) != WR_OK) {
         return NULL;
     }
-    return vector_make_from(t, kind, element, items, count, __func__);
+    struct held_items held;
+    items_hold(t, &held, items, count, element);
+    wr_vec *const vec = vector_make(t, kind, element, __func__);
+    items = items_let_go(t, &held);
+    return vec && vector_extend(t, vec, items, count, __func__) == WR_OK ? vec : NULL;
+}
+
+/* The caller roots `other`, which may be `vec`. */
+static wr_status vector_append(wr_thread *t, wr_vec *vec, const wr_vec *other, const char *call) {
+    wr_status status = WR_OK;
+    do {
+        status = other->writing ? vector_refuse_lent(other, call)
+                                : vector_reserve(t, vec, other->length, call);
+    } while (status == WR_OK && (other->writing || other->length > vec->capacity - vec->length));
+    return status == WR_OK ? vector_extend(t, vec, other->data, other->length, call) : status;
 }
 
 wr_vec *wr_vec_clone(wr_thread *t, const wr_vec *vec) {
-    if (vec->writing) {
-        vector_refuse_lent(vec, __func__);
-        return NULL;
-    }
     WR_ROOT(t, vec);
-    return vector_make_from(t, (wr_vec_kind)vec->kind, vec->element, vec->data, vec->length,
-                            __func__);
+    wr_vec *const clone = vector_make(t, (wr_vec_kind)vec->kind, vec->element, __func__);
+    return clone && vector_append(t, clone, vec, __func__) == WR_OK ? clone : NULL;
 }
 
 /* Moves the elements of `source` to `target`, which is new. The caller roots `source`. */
@@ -194,16 +195,21 @@ wr_vec *wr_vec_convert(wr_thread *t, wr_vec *vec, wr_vec_kind kind) {
 }
 
 wr_array *wr_vec_to_array(wr_thread *t, const wr_vec *vec, unsigned flags) {
-    if (vec->writing) {
-        vector_refuse_lent(vec, __func__);
-        return NULL;
-    }
     WR_ROOT(t, vec);
-    wr_array *const array = wr_array_from(t, vec->element, vec->data, vec->length, flags);
-    if (!array) {
-        container_blame(__func__);
+    while (!vec->writing) {
+        wr_array *const array = wr_array_new(t, vec->element, vec->length, flags);
+        if (!array) {
+            container_blame(__func__);
+            return NULL;
+        }
+        if (array->length == vec->length && !vec->writing) {
+            elements_copy(t, (char *)array + array->offset, vec->data,
+                          vec->length * vec->element->size, vec->traced);
+            return array;
+        }
     }
-    return array;
+    vector_refuse_lent(vec, __func__);
+    return NULL;
 }
 
 wr_status wr_vec_reserve(wr_thread *t, wr_vec *vec, size_t more) {
@@ -235,11 +241,8 @@ wr_status wr_vec_append(wr_thread *t, wr_vec *vec, const wr_vec *other) {
         return wr_fail(WR_BAD_ARGUMENT, "%s: the element types differ: %s and %s", __func__,
                        vec->element->name, other->element->name);
     }
-    if (other->writing) {
-        return vector_refuse_lent(other, __func__);
-    }
     WR_ROOT(t, other);
-    return vector_extend(t, vec, other->data, other->length, __func__);
+    return vector_append(t, vec, other, __func__);
 }
 
 wr_status wr_vec_insert(wr_thread *t, wr_vec *vec, size_t index, const void *item) {

@@ -58,6 +58,9 @@ wr_status wr_vec_refuse_push(const wr_vec *vec) {
 }
 
 wr_status wr_vec_try_push(wr_thread *t, wr_vec *vec, const void *item) {
+    if (items_check(item, 1, vec->element, __func__) != WR_OK) {
+        return WR_BAD_ARGUMENT;
+    }
     if (vec->length >= vec->room) {
         return wr_vec_refuse_push(vec);
     }
@@ -74,10 +77,16 @@ wr_status wr_vec_get(const wr_vec *vec, size_t index, void *out) {
 }
 
 wr_status wr_vec_set(wr_thread *t, wr_vec *vec, size_t index, const void *item) {
+    if (items_check(item, 1, vec->element, __func__) != WR_OK) {
+        return WR_BAD_ARGUMENT;
+    }
     return wr_vec_set_sized(t, vec, index, item, vec->element->size);
 }
 
 wr_status wr_vec_replace(wr_thread *t, wr_vec *vec, size_t index, const void *item, void *out) {
+    if (items_check(item, 1, vec->element, __func__) != WR_OK) {
+        return WR_BAD_ARGUMENT;
+    }
     if (!vector_may_change_at(vec, index)) {
         return wr_vec_refuse_change(vec, index, __func__);
     }
@@ -189,6 +198,9 @@ void *wr_vec_borrow_plain(wr_vec *vec) {
 }
 
 wr_status wr_vec_write(wr_thread *t, wr_vec *vec, size_t index, const void *item) {
+    if (items_check(item, 1, vec->element, __func__) != WR_OK) {
+        return WR_BAD_ARGUMENT;
+    }
     if (!vec->writing) {
         return wr_fail(WR_BAD_ARGUMENT, "%s: the vector is not borrowed for writing", __func__);
     }

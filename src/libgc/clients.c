@@ -33,19 +33,21 @@ static struct gc_client *gc_client_take(void) {
     return client;
 }
 
+/* Statistics read a record's lists without the allocation lock, so those are left as they are. */
 static void gc_register_self(void) {
+    const bool prepared = host_prepare(); /* calls malloc, so it comes before the lock */
     GC_alloc_lock();
     struct gc_client *const client = gc_client_take();
-    wr_thread *const thread = wr_attach(libgc.heap);
+    wr_thread *const thread = prepared ? wr_attach(libgc.heap) : NULL;
     if (!client || !thread || pthread_setspecific(gc_exit_key, &gc_exit_key) != 0) {
         gc_abort("GC_register_my_thread: out of memory");
     }
-    *client = (struct gc_client){.thread = thread,
-                                 .own = client->own,
-                                 .id = pthread_self(),
-                                 .bottom = &client->own_bottom,
-                                 .own_bottom = (char *)this_host.stack.high,
-                                 .next = client->next};
+    client->thread = thread;
+    client->id = pthread_self();
+    client->own_bottom = (char *)this_host.stack.high;
+    client->bottom = &client->own_bottom;
+    client->alternate_stack = (struct os_range){0, 0};
+    client->suspended = false;
     gc_self = client;
     GC_alloc_unlock();
 }
@@ -231,20 +233,24 @@ static void gc_do_nothing(wr_heap *heap, void *unused) {
     (void)unused;
 }
 
-/* Stops the world for a moment. Threads that are suspended, or with `all` every other thread, then
- * stay stopped, and the rest go on. */
+/* Says who is to stay stopped: threads that are suspended, or with `all` every other thread. */
 static void gc_detain(bool all) {
     for (const struct gc_client *client = gc_clients; client; client = client->next) {
         if (client->thread && client != gc_self) {
             host_detain(gc_host_of(client), all || client->suspended);
         }
     }
+}
+
+/* Stops the world for a moment, after which those who are detained do not go on. */
+static void gc_enforce_detention(void) {
     pause_inspect(libgc.heap, gc_do_nothing, NULL);
 }
 
 void GC_stop_world_external(void) {
     GC_alloc_lock();
     gc_detain(true);
+    gc_enforce_detention();
 }
 
 void GC_start_world_external(void) {
@@ -266,6 +272,9 @@ static void gc_set_suspended(pthread_t id, bool suspended) {
     if (client) {
         client->suspended = suspended;
         gc_detain(false);
+        if (suspended) {
+            gc_enforce_detention();
+        }
         host_detain(gc_host_of(client), suspended);
     }
     GC_alloc_unlock();

@@ -27,18 +27,22 @@ static struct {
     const void *held_by_cycle;
 } gc_queue;
 
-/* The frame from which this thread is running finalizers unasked, or 0. */
-static THREAD_LOCAL uintptr_t gc_finalizing_frame;
+/* This thread's latest run of finalizers that nobody asked for. All zeros once that has ended. */
+static THREAD_LOCAL struct gc_finalizing {
+    uintptr_t frame;
+    GC_word patience, until; /* in collections */
+} gc_finalizing;
 
 /* ECL registers tagged pointers, so `object` need not be a start. */
 static bool gc_finalizer_replace(void *object, struct gc_entry *wanted) {
-    struct gc_entry *entry = gc_table_find(&gc_finalizers, object);
+    const bool adding = wanted->function && GC_base(object);
+    struct gc_entry *const entry =
+        adding ? gc_table_ensure(&gc_finalizers, object) : gc_table_find(&gc_finalizers, object);
+    if (adding && !entry) {
+        return false;
+    }
     const struct gc_entry former = entry ? *entry : (struct gc_entry){0};
-    if (wanted->function && GC_base(object)) {
-        entry = entry ? entry : gc_table_add(&gc_finalizers, object);
-        if (!entry) {
-            return false;
-        }
+    if (adding) {
         entry->function = wanted->function;
         entry->value = wanted->value;
         entry->order = wanted->order;
@@ -220,12 +224,15 @@ void gc_finalizers_notify(void) {
         }
         return;
     }
-    /* Finalizers that allocate must not nest. A flag would stay set if one jumped out. */
+    /* Finalizers that allocate should not nest. But a deeper frame may also mean that one jumped
+     * out, so it is turned away only for some collections, and for more each time. */
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (frame >= gc_finalizing_frame) {
-        gc_finalizing_frame = frame;
+    const bool deeper = frame < gc_finalizing.frame;
+    if (!deeper || GC_get_gc_no() >= gc_finalizing.until) {
+        const GC_word patience = deeper ? 2 * gc_finalizing.patience : 4;
+        gc_finalizing = (struct gc_finalizing){frame, patience, GC_get_gc_no() + patience};
         GC_invoke_finalizers();
-        gc_finalizing_frame = 0;
+        gc_finalizing = (struct gc_finalizing){0};
     }
 }
 

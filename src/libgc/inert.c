@@ -34,6 +34,20 @@ void GC_debug_end_stubborn_change(const void *object) {
     (void)object;
 }
 
+/* Fork is always handled, so these four have nothing to add. */
+void GC_set_handle_fork(int mode) {
+    (void)mode;
+}
+
+void GC_atfork_prepare(void) {
+}
+
+void GC_atfork_parent(void) {
+}
+
+void GC_atfork_child(void) {
+}
+
 /* The tables of finalizers are not in the heap, and are always roots. */
 void GC_push_finalizer_structures(void) {
 }
@@ -45,8 +59,8 @@ void GC_register_describe_type_fn(int kind, GC_describe_type_fn describe) {
 }
 
 void GC_print_free_list(int kind, size_t granules) {
-    report_line("GC_print_free_list(%d, %zu): not supported: this collector has no free lists",
-                kind, granules);
+    report_line("GC_print_free_list(%d, %zu): not supported: free slots are kept in bitmaps", kind,
+                granules);
 }
 
 void GC_noop1(GC_word value) {

@@ -19,9 +19,9 @@ static int gc_link_register(struct gc_table *table, void **link, const void *obj
                             const char *caller) {
     gc_link_check(link, caller);
     GC_alloc_lock();
-    struct gc_entry *entry = gc_table_find(table, link);
-    const int found = entry ? GC_DUPLICATE : GC_SUCCESS;
-    entry = entry ? entry : gc_table_add(table, link);
+    const size_t before = table->count;
+    struct gc_entry *const entry = gc_table_ensure(table, link);
+    const int found = table->count == before ? GC_DUPLICATE : GC_SUCCESS;
     if (entry) {
         entry->value = (void *)(uintptr_t)object;
     }
@@ -90,8 +90,7 @@ int GC_toggleref_add(void *object, int strong) {
         return GC_SUCCESS;
     }
     GC_alloc_lock();
-    struct gc_entry *entry = gc_table_find(&gc_toggles, object);
-    entry = entry ? entry : gc_table_add(&gc_toggles, object);
+    struct gc_entry *const entry = gc_table_ensure(&gc_toggles, object);
     if (entry) {
         entry->order = strong ? GC_TOGGLE_REF_STRONG : GC_TOGGLE_REF_WEAK;
     }

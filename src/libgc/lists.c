@@ -230,7 +230,7 @@ static void *gc_free_running(void *object) {
     return NULL;
 }
 
-/* So it is in a pause. */
+/* In a pause too, the object is left to the collector. */
 static NOINLINE void gc_free_slowly(void *object) {
     gc_enter();
     if (this_host.state == HOST_RUNNING) {

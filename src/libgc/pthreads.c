@@ -47,16 +47,15 @@ static bool gc_self_is_joinable(void) {
 
 static void *gc_keep_result(void *result) {
     void *const id = (void *)pthread_self();
-    GC_alloc_lock();
     if (GC_is_heap_ptr(result) && gc_self_is_joinable()) {
-        struct gc_entry *entry = gc_table_find(&gc_results, id);
-        entry = entry ? entry : gc_table_add(&gc_results, id);
+        GC_alloc_lock();
+        struct gc_entry *const entry = gc_table_ensure(&gc_results, id);
         if (!entry) {
             gc_abort("GC_pthread_exit: no memory to keep the thread's result");
         }
         entry->value = result;
+        GC_alloc_unlock();
     }
-    GC_alloc_unlock();
     return result;
 }
 

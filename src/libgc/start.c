@@ -1,4 +1,4 @@
-/* Starting the library, the allocation lock, and fork. */
+/* Starting the library, in a process and in its forked children. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,11 +8,11 @@
 #include "libgc/alloc.h"
 #include "libgc/clients.h"
 #include "libgc/cycle.h"
-#include "libgc/marker.h"
 #include "libgc/objects.h"
 #include "libgc/output.h"
 #include "libgc/pacing.h"
 #include "libgc/roots.h"
+#include "libgc/run_marker.h"
 #include "libgc/settings.h"
 #include "os/machine.h"
 #include "os/memory.h"
@@ -21,68 +21,11 @@
 
 INTERNAL_DEFINITION struct libgc libgc;
 
-static pthread_mutex_t gc_mutex = PTHREAD_MUTEX_INITIALIZER;
-static THREAD_LOCAL unsigned gc_lock_depth;
-
-bool gc_holds_lock(void) {
-    return gc_lock_depth > 0;
-}
-
-/* A blocked thread can be suspended, so it only waits for the lock, and takes it once it runs. */
-static void gc_await_lock(void *unused) {
-    (void)unused;
-    pthread_mutex_lock(&gc_mutex);
-    pthread_mutex_unlock(&gc_mutex);
-}
-
-void GC_alloc_lock(void) {
-    enum { SPINS = 100 };
-    if (WR_UNLIKELY(!libgc.started)) {
-        GC_init();
-    }
-    critical_enter();
-    for (unsigned spins = 0; gc_lock_depth == 0 && pthread_mutex_trylock(&gc_mutex) != 0; spins++) {
-        spins < SPINS ? os_relax() : host_call_blocked(gc_await_lock, NULL);
-    }
-    gc_lock_depth++;
-}
-
-void GC_alloc_unlock(void) {
-    if (gc_lock_depth == 0) {
-        gc_abort("GC_alloc_unlock: this thread does not hold the lock");
-    }
-    if (--gc_lock_depth == 0) {
-        pthread_mutex_unlock(&gc_mutex);
-    }
-    critical_leave();
-}
-
-void *GC_call_with_alloc_lock(GC_fn_type function, void *data) {
-    GC_alloc_lock();
-    void *const result = function(data);
-    GC_alloc_unlock();
-    return result;
-}
-
 /* The child has one thread, and may need to stay that way. */
 static void gc_after_fork_in_child(void) {
     libgc.threaded = false;
     gc_clients_forget_others();
     GC_alloc_unlock();
-}
-
-/* Fork is always handled, so these four have nothing to add. */
-void GC_set_handle_fork(int mode) {
-    (void)mode;
-}
-
-void GC_atfork_prepare(void) {
-}
-
-void GC_atfork_parent(void) {
-}
-
-void GC_atfork_child(void) {
 }
 
 /* The value of a variable, or 0 if it is unset or bad. */

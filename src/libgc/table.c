@@ -57,7 +57,11 @@ struct gc_entry *gc_table_find(const struct gc_table *table, const void *key) {
     return position ? &table->entries[position - 1] : NULL;
 }
 
-struct gc_entry *gc_table_add(struct gc_table *table, void *key) {
+struct gc_entry *gc_table_ensure(struct gc_table *table, void *key) {
+    struct gc_entry *const found = gc_table_find(table, key);
+    if (found) {
+        return found;
+    }
     if (table->count == table->capacity &&
         !gc_table_resize(table, greatest(2 * table->capacity, GC_TABLE_SMALLEST))) {
         return NULL;

@@ -26,8 +26,8 @@ struct gc_table {
 /* NULL if the key is absent. */
 INTERNAL struct gc_entry *gc_table_find(const struct gc_table *table, const void *key);
 
-/* Adds a key that is absent. NULL if memory is short. */
-INTERNAL struct gc_entry *gc_table_add(struct gc_table *table, void *key);
+/* Finds the key's entry, or adds one that is otherwise zero. NULL if memory is short. */
+INTERNAL struct gc_entry *gc_table_ensure(struct gc_table *table, void *key);
 
 INTERNAL void gc_table_remove(struct gc_table *table, struct gc_entry *entry);
 

@@ -167,12 +167,16 @@ void mutator_poll(struct mutator *m) {
     }
 }
 
+void mutator_expect_no_frames(const struct mutator *m, const char *call) {
+    if (m->thread.frames) {
+        wr_panic("%s: unbalanced frames: a frame is still pushed", call);
+    }
+}
+
 void wr_detach(wr_thread *t) {
     struct mutator *const m = mutator_of(t, __func__);
     if (--m->attach_count == 0) {
-        if (t->frames) {
-            wr_panic("wr_detach: unbalanced frames: a frame is still pushed");
-        }
+        mutator_expect_no_frames(m, __func__);
         mutator_detach(m);
     }
 }

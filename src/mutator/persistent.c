@@ -85,6 +85,10 @@ wr_persistent wr_persistent_new(wr_thread *t, void *object, unsigned flags) {
     const struct mutator *const m = mutator_of(t, __func__);
     struct persistent_table *const table = &m->world->persistents;
     wr_persistent handle = {0};
+    if (flags & ~(unsigned)(WR_WEAK | WR_THREAD_BOUND)) {
+        wr_fail(WR_BAD_ARGUMENT, "wr_persistent_new: the flags may be WR_WEAK and WR_THREAD_BOUND");
+        return handle;
+    }
     lock_acquire(&m->space->lock);
     const uint32_t number = persistent_take(table, &m->space->arena);
     if (number != 0) {

@@ -24,14 +24,26 @@ void wr_scope_open(wr_thread *t, wr_scope *scope) {
     handles->scope = scope;
 }
 
+static void scope_drop(struct local_handles *handles, const wr_scope *scope) {
+    handles->scope = scope->parent;
+    handles->count = scope->first;
+    handles->old = least(handles->old, scope->first);
+}
+
 void wr_scope_close(wr_thread *t, wr_scope *scope) {
     struct local_handles *const handles = scope_handles(t, __func__);
     if (handles->scope != scope) {
         wr_panic("wr_scope_close: unbalanced scopes: this is not the innermost scope");
     }
-    handles->scope = scope->parent;
-    handles->count = scope->first;
-    handles->old = least(handles->old, scope->first);
+    scope_drop(handles, scope);
+}
+
+void wr_scope_unwind(wr_thread *t, wr_scope *scope) {
+    struct local_handles *const handles = scope_handles(t, __func__);
+    if (!handles->scope || scope->first > handles->count) {
+        wr_panic("wr_scope_unwind: the scope is not open");
+    }
+    scope_drop(handles, scope);
 }
 
 wr_handle wr_scope_escape(wr_thread *t, wr_scope *scope, wr_handle handle) {

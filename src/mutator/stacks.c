@@ -55,6 +55,11 @@ static void stack_visit_precise(wr_visitor *visitor, const wr_stack *stack, cons
                                 bool young_only) {
     visitor->root_kind = "frame";
     for (const wr_frame *frame = frames; frame; frame = frame->parent) {
+        if (frame->element->size == 0 && frame->element->element) {
+            wr_panic(
+                "a frame holds values of type %s, which is an array; name the type of one element",
+                frame->element->name);
+        }
         visit_values(visitor, frame->slots, frame->count, frame->element);
     }
     visitor->root_kind = "local handle";

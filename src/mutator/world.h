@@ -96,6 +96,9 @@ INTERNAL struct mutator *mutator_current(const struct world *world);
 /* Ends the attachment, however often it was made. */
 INTERNAL void mutator_detach(struct mutator *m);
 
+/* Stops the program if a frame is pushed, since its pop would use the handle after its end. */
+INTERNAL void mutator_expect_no_frames(const struct mutator *m, const char *call);
+
 /* In a forked child, under both locks: forgets the threads that did not come along. */
 INTERNAL void mutators_forget_others(struct world *world);
 

@@ -19,6 +19,8 @@
 #include "os/machine.h"
 #include "os/memory.h"
 
+enum { KERNEL_SIGSET_SIZE = 8 };
+
 struct os_context {
     ucontext_t user;
 };
@@ -145,10 +147,24 @@ static SIGNAL_HANDLER void interrupt_receive(int number, siginfo_t *info, void *
     errno = saved;
 }
 
+/* Every signal, and the one by which libc cancels a thread: its cleanup handlers must not run while
+ * the thread counts as stopped. sigfillset leaves that one out, and sigaddset refuses it. */
+static sigset_t interrupt_mask(void) {
+#ifdef __GLIBC__
+    enum { CANCEL = 32 };
+#else
+    enum { CANCEL = 33 };
+#endif
+    sigset_t mask;
+    sigfillset(&mask);
+    *(any_word *)&mask |= (uintptr_t)1 << (CANCEL - 1);
+    return mask;
+}
+
 static void interrupt_install(void) {
-    struct sigaction action = {.sa_sigaction = interrupt_receive,
-                               .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigfillset(&action.sa_mask);
+    const struct sigaction action = {.sa_sigaction = interrupt_receive,
+                                     .sa_mask = interrupt_mask(),
+                                     .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(os_interrupt_signal(), &action, NULL);
 }
 
@@ -223,6 +239,8 @@ void os_continue_call(struct os_context *context, const struct os_call *call) {
                                : syscall(call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
     *r.result = (uintptr_t)(result < 0 ? -errno : result);
     *r.instruction = call->next_instruction;
+    const sigset_t mask = interrupt_mask();
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, (long)KERNEL_SIGSET_SIZE);
 }
 
 /* Whether making the call afresh would end it at the same time. */
@@ -263,7 +281,7 @@ static bool call_has_other_signal(const struct os_context *context) {
 /* Returning from a handler makes the kernel forget the restart block, so the first handler waits,
  * and later ones jump back into it. They know it by two arguments that its calls do not use. */
 static const char restart_token;
-enum { KERNEL_SIGSET_SIZE = 8, RESTART_FRAME_MAX = 512 };
+enum { RESTART_FRAME_MAX = 512 };
 
 static void call_restart(struct os_context *context) {
     sigjmp_buf again;

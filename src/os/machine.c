@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,6 +17,35 @@
 
 #include "os/memory.h"
 
+void os_read_file(const char *path, bool (*take)(void *, const char *, size_t), void *argument) {
+    const int saved = errno;
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        char piece[1024];
+        for (ssize_t length = 0; (length = read(file, piece, sizeof piece)) > 0 &&
+                                 take(argument, piece, (size_t)length);) {
+        }
+        close(file);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved;
+}
+
+struct text_reader {
+    char *end;
+    size_t room;
+};
+
+static bool text_reader_take(void *data, const char *piece, size_t length) {
+    struct text_reader *const reader = data;
+    length = least(length, reader->room);
+    reader->end = mempcpy(reader->end, piece, length);
+    reader->room -= length;
+    return reader->room > 0;
+}
+
 bool os_read_text(char *text, size_t capacity, const char *path_format, ...) {
     char path[512];
     va_list arguments;
@@ -23,17 +53,10 @@ bool os_read_text(char *text, size_t capacity, const char *path_format, ...) {
     (void)vsnprintf(path, sizeof path, path_format, arguments);
     va_end(arguments);
 
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return false;
-    }
-    size_t length = 0;
-    for (ssize_t more = 0; (more = read(file, text + length, capacity - 1 - length)) > 0;) {
-        length += (size_t)more;
-    }
-    close(file);
-    text[length] = '\0';
-    return length > 0;
+    struct text_reader reader = {text, capacity - 1};
+    os_read_file(path, text_reader_take, &reader);
+    *reader.end = '\0';
+    return reader.end != text;
 }
 
 /* The number in one file of a cgroup, or UINT64_MAX for "max", -1 or no such file. */

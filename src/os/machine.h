@@ -19,8 +19,12 @@ INTERNAL uint64_t os_now(void);
 /* NULL if the variable is unset, or the program is set-uid. */
 INTERNAL const char *os_environment(const char *name);
 
-/* These two allocate nothing and take no lock, so they work in a pause. */
+/* The rest allocate nothing, take no lock and cannot be cancelled, so they work in a pause. */
 INTERNAL void os_write_error(const char *text, size_t length);
+
+/* Passes a file to `take` in pieces, until that returns false. */
+INTERNAL void os_read_file(const char *path, bool (*take)(void *, const char *, size_t),
+                           void *argument);
 
 /* Reads the start of a file into `text` and terminates it. False if it cannot be read. */
 INTERNAL bool os_read_text(char *text, size_t capacity, const char *path_format, ...)

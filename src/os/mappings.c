@@ -1,13 +1,7 @@
 /* Each line of /proc/self/maps starts "LOW-HIGH ", in hexadecimal, and the lines are in order. */
 #include "os/mappings.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "os/machine.h"
-#include "os/memory.h"
 
 struct maps_line {
     uintptr_t bounds[2];
@@ -28,26 +22,28 @@ static bool maps_line_take(struct maps_line *line, char letter) {
     return false;
 }
 
-static struct os_range maps_search(int file, uintptr_t address) {
-    char text[1024];
-    struct maps_line line = {0};
-    for (ssize_t length = 0; (length = read(file, text, sizeof text)) > 0;) {
-        for (ssize_t i = 0; i < length; i++) {
-            if (maps_line_take(&line, text[i]) && address < line.bounds[1]) {
-                const bool holds = line.bounds[0] <= address;
-                return (struct os_range){holds ? line.bounds[0] : 0, holds ? line.bounds[1] : 0};
+struct maps_search {
+    uintptr_t address;
+    struct maps_line line;
+    struct os_range found;
+};
+
+static bool maps_search_take(void *data, const char *piece, size_t length) {
+    struct maps_search *const search = data;
+    const uintptr_t *const bounds = search->line.bounds;
+    for (size_t i = 0; i < length; i++) {
+        if (maps_line_take(&search->line, piece[i]) && search->address < bounds[1]) {
+            if (bounds[0] <= search->address) {
+                search->found = (struct os_range){bounds[0], bounds[1]};
             }
+            return false;
         }
     }
-    return (struct os_range){0, 0};
+    return true;
 }
 
 struct os_range os_mapping_around(uintptr_t address) {
-    const int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return (struct os_range){0, 0};
-    }
-    const struct os_range mapping = maps_search(file, address);
-    close(file);
-    return mapping;
+    struct maps_search search = {.address = address};
+    os_read_file("/proc/self/maps", maps_search_take, &search);
+    return search.found;
 }

@@ -117,23 +117,41 @@ static const any_word *tls_vector(const struct os_tls *tls) {
 }
 
 #ifdef __GLIBC__
-/* The fixed block also holds modules that were loaded late with the initial-exec model, which the
- * vector misses. A static program cannot look its size up, and has no such modules. */
-static struct os_range tls_fixed_block(uintptr_t thread_pointer) {
+static struct {
+    _Atomic bool known;
+    size_t size, descriptor_size; /* 0 in a static program, which cannot look them up */
+} tls_layout;
+
+/* At load time, because dlsym waits for a dlopen on another thread, whose constructors may in turn
+ * be waiting for the thread that attaches. */
+__attribute__((constructor)) static void tls_learn_layout(void) {
+    if (tls_layout.known) {
+        return;
+    }
     void (*static_info)(size_t *, size_t *) = NULL;
     *(void **)&static_info = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
     const uint32_t *const descriptor_size = dlsym(RTLD_DEFAULT, "_thread_db_sizeof_pthread");
-    if (!static_info || !descriptor_size) {
+    if (static_info && descriptor_size) {
+        size_t align = 0;
+        static_info(&tls_layout.size, &align);
+        tls_layout.descriptor_size = *descriptor_size;
+    }
+    tls_layout.known = true;
+}
+
+/* The fixed block also holds modules that were loaded late with the initial-exec model, which the
+ * vector misses. A static program has no such modules. */
+static struct os_range tls_fixed_block(uintptr_t thread_pointer) {
+    tls_learn_layout(); /* the program's own constructors may come first */
+    if (tls_layout.size == 0) {
         return (struct os_range){0, 0};
     }
-    size_t size = 0;
-    size_t align = 0;
-    static_info(&size, &align);
 #if defined(__x86_64__)
-    const uintptr_t high = thread_pointer + *descriptor_size;
-    return (struct os_range){high - size, high};
+    const uintptr_t high = thread_pointer + tls_layout.descriptor_size;
+    return (struct os_range){high - tls_layout.size, high};
 #else
-    return (struct os_range){thread_pointer - *descriptor_size, thread_pointer + size};
+    return (struct os_range){thread_pointer - tls_layout.descriptor_size,
+                             thread_pointer + tls_layout.size};
 #endif
 }
 

@@ -28,16 +28,10 @@ const char *os_process_name(void) {
 }
 
 uint64_t os_process_resident(void) {
-    const int saved = errno;
-    int cancel_state = 0;
     char text[96];
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const char *const second =
         os_read_text(text, sizeof text, "/proc/self/statm") ? strchr(text, ' ') : NULL;
-    const uint64_t pages = second ? strtoull(second, NULL, 10) : 0;
-    pthread_setcancelstate(cancel_state, NULL);
-    errno = saved;
-    return pages * os_page_size();
+    return second ? strtoull(second, NULL, 10) * os_page_size() : 0;
 }
 
 struct os_thread_name os_thread_name(void) {

@@ -19,6 +19,10 @@ extern void *__asan_addr_is_in_fake_stack(void *fake_stack, void *address, void 
 
 #define ON_REAL_STACK __attribute__((no_sanitize("address", "thread"), noinline))
 
+/* With no limit, glibc says that the first stack reaches down to the end of malloc's memory, which
+ * then grows into it. */
+#define STACK_MAX (64 * GIB)
+
 static bool stack_ask_libc(struct os_range *bounds) {
     pthread_attr_t attributes;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0) {
@@ -28,7 +32,8 @@ static bool stack_ask_libc(struct os_range *bounds) {
     size_t size = 0;
     pthread_attr_getstack(&attributes, &low, &size);
     pthread_attr_destroy(&attributes);
-    *bounds = (struct os_range){(uintptr_t)low, (uintptr_t)low + size};
+    const uintptr_t high = (uintptr_t)low + size;
+    *bounds = (struct os_range){high - least(size, STACK_MAX), high};
     return true;
 }
 
@@ -37,7 +42,7 @@ static bool stack_ask_kernel(struct os_range *bounds) {
     struct rlimit limit = {0, 0};
     getrlimit(RLIMIT_STACK, &limit);
     const uintptr_t high = round_down(getauxval(AT_RANDOM), sizeof(uintptr_t));
-    const struct os_range first = {excess(high, least(limit.rlim_cur, 64 * GIB)), high};
+    const struct os_range first = {excess(high, least(limit.rlim_cur, STACK_MAX)), high};
     if (os_thread_id() != getpid() ||
         !os_range_holds(first, (uintptr_t)__builtin_frame_address(0))) {
         return false;

@@ -36,7 +36,7 @@ static void log_describe_time(char *text, size_t capacity, const wr_cycle *cycle
 void log_event(const wr_event *event, void *data) {
     const struct recorder *const recorder = data;
     const wr_cycle *const cycle = event->cycle;
-    if (event->span != WR_SPAN_COLLECTION || event->begin) {
+    if (event->span != WR_SPAN_CYCLE || event->begin) {
         return;
     }
     char time[160];

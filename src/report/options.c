@@ -196,10 +196,10 @@ static void option_restore(unsigned *field, unsigned declared, const char *reaso
 
 /* The program's own options say what its code is fit for. */
 static void options_keep_safe(struct options *options, const struct options *declared) {
-    if (!declared->precise_roots) {
-        option_restore(&options->precise_roots, false,
-                       "roots=precise: the program relies on conservative roots");
-    }
+    option_restore(&options->precise_roots, declared->precise_roots,
+                   declared->precise_roots
+                       ? "roots=conservative: system calls would become safepoints"
+                       : "roots=precise: the program relies on conservative roots");
     if (declared->collector == COLLECTOR_NONE) {
         option_restore(&options->collector, COLLECTOR_NONE,
                        "collector: the program chose none, and may keep no roots");
@@ -236,5 +236,7 @@ wr_status options_read(struct options *options, const char *text) {
 }
 
 wr_status options_change(struct options *options, const char *text) {
-    return options_apply(options, "wr_configure", text, true);
+    struct options trial = *options;
+    const wr_status status = options_apply(&trial, "wr_configure", text, true);
+    return status == WR_OK ? options_apply(options, "wr_configure", text, true) : status;
 }

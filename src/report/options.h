@@ -36,7 +36,8 @@ struct options {
 /* The defaults, then `text`, which may be NULL, then as much of WINDROW_OPTIONS as is safe. */
 INTERNAL wr_status options_read(struct options *options, const char *text);
 
-/* Applies `text` to the options of a running heap. On failure they are unspecified. */
+/* Applies `text` to the options of a running heap. It writes only those that are named, and
+ * on failure none. */
 INTERNAL wr_status options_change(struct options *options, const char *text);
 
 #endif

@@ -51,7 +51,7 @@ static void recorder_deliver(const struct recorder *recorder, const struct liste
                                .cause = event.cycle->cause,
                                .fallback = event.cycle->fallback,
                                .start_ns = event.cycle->start_ns};
-    if (event.begin || event.span != WR_SPAN_COLLECTION) {
+    if (event.begin || event.span != WR_SPAN_CYCLE) {
         event.cycle = &identity;
     }
     const struct gauges *const gauges = recorder->gauges;
@@ -83,9 +83,8 @@ void recorder_begin_cycle(struct recorder *recorder, wr_cycle *cycle, wr_cycle_k
     lock_acquire(&recorder->lock);
     *cycle =
         (wr_cycle){.id = ++recorder->cycles_begun, .kind = kind, .cause = cause, .start_ns = now};
-    recorder_emit(
-        recorder,
-        (wr_event){.span = WR_SPAN_COLLECTION, .begin = true, .time_ns = now, .cycle = cycle});
+    recorder_emit(recorder,
+                  (wr_event){.span = WR_SPAN_CYCLE, .begin = true, .time_ns = now, .cycle = cycle});
     lock_release(&recorder->lock);
 }
 
@@ -103,7 +102,7 @@ void recorder_end_cycle(struct recorder *recorder, wr_cycle *cycle, uint64_t now
     totals->objects_reclaimed += cycle->objects_reclaimed;
     totals->bytes_reclaimed += cycle->bytes_reclaimed;
     POKE(&totals->bytes_copied, totals->bytes_copied + cycle->bytes_copied);
-    recorder_emit(recorder, (wr_event){.span = WR_SPAN_COLLECTION,
+    recorder_emit(recorder, (wr_event){.span = WR_SPAN_CYCLE,
                                        .start_ns = cycle->start_ns,
                                        .time_ns = now,
                                        .cycle = cycle});

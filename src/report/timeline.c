@@ -70,7 +70,7 @@ static void timeline_name(const struct timeline *timeline, const char *what, con
 
 static void timeline_arguments(struct output *output, const wr_event *event) {
     const wr_cycle *const cycle = event->cycle;
-    if (event->span != WR_SPAN_COLLECTION) {
+    if (event->span != WR_SPAN_CYCLE) {
         timeline_member(output, "\"args\":{\"cycle\":", cycle->id, '}');
         output_text(output, "}");
         return;
@@ -93,12 +93,12 @@ static void timeline_arguments(struct output *output, const wr_event *event) {
 
 static void timeline_span(const struct timeline *timeline, const wr_event *event) {
     const wr_cycle *const cycle = event->cycle;
-    if (event->span == WR_SPAN_COLLECTION && cycle->kind == WR_CYCLE_MAJOR) {
+    if (event->span == WR_SPAN_CYCLE && cycle->kind == WR_CYCLE_MAJOR) {
         timeline_head(timeline, event->begin ? "b" : "e", "major", " cycle", event->time_ns);
         timeline_member(timeline->output, "\"id2\":{\"local\":\"", cycle->id, '"');
         output_text(timeline->output, "},");
     } else {
-        const bool whole = event->span == WR_SPAN_COLLECTION;
+        const bool whole = event->span == WR_SPAN_CYCLE;
         timeline_head(timeline, "X",
                       whole ? wr_cycle_kind_name(cycle->kind) : wr_step_name(event->step),
                       whole                          ? " pause"
@@ -174,7 +174,7 @@ static void timeline_open(struct timeline *timeline, bool in_child) {
 
 /* A pause has the same extent as its minor or full cycle, which stands for both. */
 static bool timeline_shows(const wr_event *event) {
-    return event->begin ? event->span == WR_SPAN_COLLECTION && event->cycle->kind == WR_CYCLE_MAJOR
+    return event->begin ? event->span == WR_SPAN_CYCLE && event->cycle->kind == WR_CYCLE_MAJOR
                         : event->span != WR_SPAN_PAUSE;
 }
 
@@ -193,7 +193,7 @@ static void timeline_event(const wr_event *event, void *data) {
         timeline_name(timeline, "thread_name", os_thread_name().text);
     }
     timeline_span(timeline, event);
-    const bool cycle_ends = event->span == WR_SPAN_COLLECTION && !event->begin;
+    const bool cycle_ends = event->span == WR_SPAN_CYCLE && !event->begin;
     if (cycle_ends) {
         timeline_counters(timeline, event);
     }

@@ -78,6 +78,17 @@ static void two_threads_run_on_one_stack(fixture *f) {
     coroutine_resume(f->t, coroutine_new(f->t, have_another_thread_switch_here, NULL));
 }
 
+static void a_heap_is_freed_under_a_frame(fixture *f) {
+    WR_ROOT(f->t, f);
+    wr_heap_free(f->heap);
+}
+
+static void a_frame_is_given_the_type_of_an_array(fixture *f) {
+    wr_frame frame;
+    wr_frame_push(f->t, &frame, f->roots, FIXTURE_ROOTS, &wr_pointer_array_type);
+    wr_collect(f->t);
+}
+
 static void assert_refused(bool refused, const char *call) {
     assert_true(refused);
     assert_int_equal(wr_last_status(), WR_BAD_ARGUMENT);
@@ -89,9 +100,13 @@ static void bad_arguments_are_refused_by_name(fixture *f) {
     assert_refused(!wr_finalizer_new(f->t, f, NULL, NULL), "wr_finalizer_new");
     assert_refused(wr_set_tag_rule(f->heap, 1, 2, ~(wr_word)0) != WR_OK, "wr_set_tag_rule");
     assert_refused(wr_root_add_callback(f->heap, NULL, f) != WR_OK, "wr_root_add_callback");
+    assert_refused(wr_root_add_range(f->heap, f->roots, 1, &wr_pointer_array_type) != WR_OK,
+                   "tail");
+    assert_refused(wr_root_add_range(f->heap, f->roots, 1, &crooked_type) != WR_OK, "aligned");
+    assert_refused(!wr_persistent_new(f->t, f, WR_MOVABLE).id, "wr_persistent_new");
     assert_refused(!wr_type_new(f->heap, NULL), "wr_type_new");
     assert_refused(!wr_tail_type(f->heap, NULL, 0, 0), "wr_tail_type");
-    assert_refused(!wr_tail_type(f->heap, &wr_pointers_type, 0, 0), "wr_tail_type");
+    assert_refused(!wr_tail_type(f->heap, &wr_pointer_array_type, 0, 0), "wr_tail_type");
 }
 
 int main(void) {
@@ -106,6 +121,8 @@ int main(void) {
         test_misuse(a_thread_handle_is_used_after_detaching, NULL, "wr_alloc", "wr_detach"),
         test_misuse(a_collection_finds_a_thread_on_an_unknown_stack, NULL, "wr_stack_new"),
         test_misuse(a_switch_is_made_from_the_wrong_stack, NULL, "wr_stack_switch", "not on"),
+        test_misuse(a_heap_is_freed_under_a_frame, NULL, "wr_heap_free", "frame"),
+        test_misuse(a_frame_is_given_the_type_of_an_array, NULL, "frame", "array"),
         test_with(bad_arguments_are_refused_by_name, NULL),
     };
     const struct CMUnitTest stacks[] = {

@@ -34,7 +34,7 @@ static bool equal_by_id(wr_thread *t, wr_word a, wr_word b, void *divisor) {
 }
 
 static wr_map *make_map(model *m) {
-    static const wr_map_keys by[] = {WR_BY_WORD, WR_BY_IDENTITY, WR_BY_IDENTITY, WR_BY_STRING,
+    static const wr_map_keys by[] = {WR_BY_BITS, WR_BY_IDENTITY, WR_BY_IDENTITY, WR_BY_STRING,
                                      WR_BY_STRING};
     static const wr_type *const types[] = {NULL,
                                            &wr_pointer_type,

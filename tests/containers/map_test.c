@@ -9,7 +9,7 @@ typedef WR_MAP(uint64_t, uint64_t) numbers;
 typedef WR_MAP(box *, box *) box_map;
 
 static numbers *numbers_new(wr_thread *t) {
-    return WR_MAP_NEW(t, numbers, WR_BY_WORD, NULL, NULL);
+    return WR_MAP_NEW(t, numbers, WR_BY_BITS, NULL, NULL);
 }
 
 static void macros_take_any_type_of_at_most_a_word(void **state) {
@@ -21,7 +21,7 @@ static void macros_take_any_type_of_at_most_a_word(void **state) {
     assert_false(WR_MAP_GET(t, shop, wr_string_from(t, "straw"), &price));
     assert_true(price == 2.5);
 
-    letters *const word = WR_MAP_NEW(t, letters, WR_BY_WORD, NULL, NULL);
+    letters *const word = WR_MAP_NEW(t, letters, WR_BY_BITS, NULL, NULL);
     for (short key = 2; key >= -2; key--) {
         assert_ok(WR_MAP_PUT(t, word, key, "wordy"[2 - key]));
     }
@@ -39,11 +39,11 @@ static void macros_take_any_type_of_at_most_a_word(void **state) {
 
 static void bad_requests_are_refused(void **state) {
     wr_thread *const t = *state;
-    assert_null(wr_map_new(t, WR_BY_WORD, &wr_tagged_type, NULL));
+    assert_null(wr_map_new(t, WR_BY_BITS, &wr_tagged_type, NULL));
     assert_failed(WR_BAD_ARGUMENT, "WR_BY_IDENTITY");
     assert_null(wr_map_new(t, WR_BY_STRING, NULL, NULL));
     assert_failed(WR_BAD_ARGUMENT, "pointers or tagged words");
-    assert_null(wr_map_new(t, WR_BY_WORD, NULL, &box_type));
+    assert_null(wr_map_new(t, WR_BY_BITS, NULL, &box_type));
     assert_failed(WR_BAD_ARGUMENT, "&wr_pointer_type");
     assert_null(wr_map_new_custom(t, NULL, NULL, NULL, NULL, NULL));
     assert_failed(WR_BAD_ARGUMENT, "callback");

@@ -62,8 +62,8 @@ static void every_scalar_value_survives_a_round_trip(void **state) {
         points[count++] = point;
     }
     const wr_string *const all = wr_string_from_code_points(t, points, count);
-    assert_int_equal(wr_string_count(all), count);
-    assert_int_equal(wr_string_count(all), count); /* as remembered */
+    assert_int_equal(wr_string_code_points(all), count);
+    assert_int_equal(wr_string_code_points(all), count); /* as remembered */
     check_against_table((const unsigned char *)wr_string_bytes(all), wr_string_length(all));
     size_t read = 0;
     uint32_t point = 0;

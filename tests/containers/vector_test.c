@@ -140,7 +140,7 @@ static void unfit_kinds_and_elements_are_refused(void **state) {
     wr_thread *const t = *state;
     assert_null(wr_vec_new(t, WR_OWNED, NULL, 0));
     assert_failed(WR_BAD_ARGUMENT, "WR_TYPE");
-    assert_null(wr_vec_new(t, WR_OWNED, &wr_pointers_type, 0));
+    assert_null(wr_vec_new(t, WR_OWNED, &wr_pointer_array_type, 0));
     assert_failed(WR_BAD_ARGUMENT, "tail");
     assert_null(wr_vec_new(t, WR_OWNED, &wr_bytes_type, 0));
     assert_failed(WR_BAD_ARGUMENT, "empty");
@@ -447,10 +447,50 @@ static void push_until_the_handler_runs(wr_thread *t, rng *random) {
     assert_int_equal(digits(&v->core), 1);
 }
 
+static bool lift_the_limit_and_clear(wr_thread *t, size_t size, void *v) {
+    (void)size;
+    assert_ok(wr_vec_clear(t, v));
+    assert_ok(wr_configure(wr_thread_heap(t), "limit=64M"));
+    return true;
+}
+
+/* There is no room for a copy until the handler has emptied the source. */
+static raw_ints *crowding_vector(wr_thread *t) {
+    enum { LENGTH = 200000 };
+    raw_ints *const v = WR_VEC_WITH_CAPACITY(t, raw_ints, &int_type, LENGTH);
+    while (WR_VEC_TRY_PUSH(t, v, 1) == WR_OK) {
+    }
+    wr_on_exhaustion(wr_thread_heap(t), lift_the_limit_and_clear, v);
+    assert_ok(wr_configure(wr_thread_heap(t), "limit=1200K"));
+    return v;
+}
+
+static void copy_until_the_handler_runs(wr_thread *t, rng *random) {
+    (void)random;
+    assert_int_equal(wr_vec_length(wr_vec_clone(t, &crowding_vector(t)->core)), 0);
+    assert_int_equal(wr_array_length(wr_vec_to_array(t, &crowding_vector(t)->core, 0)), 0);
+    raw_ints *target = WR_VEC_NEW(t, raw_ints, &int_type);
+    WR_ROOT(t, target);
+    assert_ok(wr_vec_append(t, &target->core, &crowding_vector(t)->core));
+    assert_int_equal(WR_VEC_LENGTH(target), 0);
+}
+
+static void a_null_element_is_refused(void **state) {
+    wr_vec *const v = wr_vec_from(*state, WR_CHECKED, &int_type, (int[]){1}, 1);
+    assert_refused(wr_vec_try_push(*state, v, NULL), WR_BAD_ARGUMENT, "wr_vec_try_push");
+    assert_refused(wr_vec_set(*state, v, 0, NULL), WR_BAD_ARGUMENT, "wr_vec_set");
+    assert_refused(wr_vec_replace(*state, v, 0, NULL, NULL), WR_BAD_ARGUMENT, "wr_vec_replace");
+    assert_refused(wr_array_set(*state, wr_vec_to_array(*state, v, 0), 0, NULL), WR_BAD_ARGUMENT,
+                   "wr_array_set");
+    assert_non_null(wr_vec_borrow_mut(v));
+    assert_refused(wr_vec_write(*state, v, 0, NULL), WR_BAD_ARGUMENT, "wr_vec_write");
+}
+
 static void the_exhaustion_handler_may_empty_a_growing_vector(void **state) {
     (void)state;
     in_each_mode("roots=precise,limit=1200K", insert_until_the_handler_runs);
     in_each_mode("roots=precise,limit=1200K", push_until_the_handler_runs);
+    in_each_mode("roots=precise", copy_until_the_handler_runs);
 }
 
 int main(void) {
@@ -460,6 +500,7 @@ int main(void) {
         in_heap(loops_can_be_left_early),
         in_heap(bad_indices_and_sizes_change_nothing),
         in_heap(unfit_kinds_and_elements_are_refused),
+        in_heap(a_null_element_is_refused),
         in_heap(try_push_never_allocates),
         in_heap(readers_share_and_exclude_changes),
         in_heap(a_writer_excludes_everything),

@@ -7,7 +7,7 @@ typedef struct vector {
     size_t length;
     cell *items[];
 } vector;
-WR_TAIL_TYPE(vector_type, 0, items, &wr_pointer_type, vector);
+WR_TAIL_TYPE(vector_type, 0, NULL, items, &wr_pointer_type, vector);
 
 typedef struct pair {
     void *left, *right;
@@ -108,7 +108,7 @@ static void sizes_that_overflow_fail_without_collecting(fixture *f) {
         assert_null(wr_alloc_bytes_uninit(f->t, sizes[i]));
         assert_null(wr_alloc_conservative(f->t, sizes[i]));
         assert_null(wr_alloc_pointers(f->t, sizes[i]));
-        assert_null(wr_alloc_words(f->t, sizes[i]));
+        assert_null(wr_alloc_tagged(f->t, sizes[i]));
         assert_null(wr_alloc_sized(f->t, &cell_type, sizes[i]));
         assert_null(wr_alloc_tail(f->t, &vector_type, sizes[i]));
         assert_int_equal(wr_last_status(), WR_TOO_LARGE);
@@ -129,9 +129,9 @@ static void a_tail_is_traced_to_its_end(fixture *f) {
 }
 
 static void an_array_type_repeats_a_struct(fixture *f) {
-    const wr_type *const type = wr_array_type(f->heap, &cell_type, 0);
-    assert_ptr_equal(type, wr_array_type(f->heap, &cell_type, 0));
-    assert_ptr_not_equal(type, wr_array_type(f->heap, &cell_type, WR_MOVABLE));
+    const wr_type *const type = wr_tail_type(f->heap, &cell_type, 0, 0);
+    assert_ptr_equal(type, wr_tail_type(f->heap, &cell_type, 0, 0));
+    assert_ptr_not_equal(type, wr_tail_type(f->heap, &cell_type, 0, WR_MOVABLE));
     cell *const cells = wr_alloc_tail(f->t, type, 8);
     f->roots[0] = cells;
     WR_SET(f->t, cells[7].item, cell_new(f->t, &cell_type, 7));

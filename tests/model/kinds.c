@@ -33,8 +33,8 @@ static const kind described_kinds[] = {
 /* A name points outside the heap, so it may stand in a traced word. The conservative kind is last.
  */
 static const kind builtin_kinds[] = {
-    {"pointers", "n", "p", .type = &wr_pointers_type},
-    {"words", "n", "t", .type = &wr_words_type},
+    {"pointers", "n", "p", .type = &wr_pointer_array_type},
+    {"words", "n", "t", .type = &wr_tagged_array_type},
     {"bytes", "n", "d", .type = &wr_bytes_type},
     {"conservative", "n", "p", .type = &wr_conservative_type},
 };

@@ -110,7 +110,7 @@ static void choose_tag_rule(actor *a) {
 /* Events mark every boundary between phases, so sleeping here widens each window for a race. */
 static void delay(const wr_event *event, void *data) {
     rng *const delays = data;
-    if (rng_one_in(delays, event->span == WR_SPAN_PHASE ? 32 : 4)) {
+    if (rng_one_in(delays, event->span == WR_SPAN_STEP ? 32 : 4)) {
         test_sleep_us(rng_below(delays, 200));
     }
 }

@@ -129,6 +129,26 @@ static void a_library_loaded_later_holds_roots(fixture *f) {
 #endif
 }
 
+#ifdef LATE_LIBRARY
+static void *attach_and_detach(void *heap) {
+    wr_detach(wr_attach(heap));
+    return NULL;
+}
+
+static void await_a_new_thread(void *data) {
+    const fixture *const f = data;
+    thread_wait(f->t, thread_start(attach_and_detach, f->heap));
+}
+
+/* Constructors and destructors run under the loader's lock. */
+static void a_thread_can_attach_while_the_loader_waits_for_it(fixture *f) {
+    void *const library = dlopen(LATE_LIBRARY, RTLD_NOW);
+    *(void **)dlsym(library, "late_global") = f;
+    *(void (**)(void *))dlsym(library, "late_unload_hook") = await_a_new_thread;
+    assert_int_equal(dlclose(library), 0);
+}
+#endif
+
 /* call_holding(t, hidden, function, n) calls function(t) with the revealed pointer in the nth
  * callee-saved register, and nowhere else. */
 void call_holding(wr_thread *t, uintptr_t hidden, void (*function)(wr_thread *), size_t n);
@@ -222,6 +242,9 @@ int main(void) {
         test_in_every_mode(a_thread_local_is_a_root, NULL),
         test_in_every_mode(another_threads_thread_local_is_a_root, NULL),
         test_with(a_library_loaded_later_holds_roots, NULL),
+#ifdef LATE_LIBRARY
+        test_with(a_thread_can_attach_while_the_loader_waits_for_it, NULL),
+#endif
         test_with(each_callee_saved_register_is_a_root, NULL),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

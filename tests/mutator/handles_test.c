@@ -32,6 +32,30 @@ static void closing_a_scope_drops_its_handles_but_one_may_escape(fixture *f) {
     assert_int_equal(live_cells(f), 0);
 }
 
+static NOINLINE void jump_out_of_a_scope(wr_thread *t, jmp_buf target) {
+    wr_scope abandoned;
+    wr_scope_open(t, &abandoned);
+    handle_to_cell(t, 3);
+    longjmp(target, 1);
+}
+
+static void scopes_can_be_unwound_after_a_jump(fixture *f) {
+    wr_scope outer;
+    wr_scope guard;
+    jmp_buf target;
+    wr_scope_open(f->t, &outer);
+    const wr_handle kept = handle_to_cell(f->t, 1);
+    wr_scope_open(f->t, &guard);
+    if (setjmp(target) == 0) {
+        jump_out_of_a_scope(f->t, target);
+    }
+    wr_scope_unwind(f->t, &guard);
+    handle_to_cell(f->t, 2);
+    assert_int_equal(live_cells(f), 2);
+    assert_cell(f->t, wr_handle_get(f->t, kept), 1);
+    wr_scope_close(f->t, &outer);
+}
+
 static void a_sealed_scope_refuses_new_handles(fixture *f) {
     wr_scope sealed;
     wr_scope inner;
@@ -166,6 +190,7 @@ int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
         test_in_every_mode(closing_a_scope_drops_its_handles_but_one_may_escape, precise),
+        test_with(scopes_can_be_unwound_after_a_jump, precise),
         test_with(a_sealed_scope_refuses_new_handles, precise),
         test_in_every_mode(there_is_no_limit_on_handles, precise),
         test_misuse(a_handle_is_used_after_its_scope_closed, precise, "wr_handle_get", "closed"),

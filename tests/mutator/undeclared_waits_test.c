@@ -170,6 +170,22 @@ static void a_waiting_thread_can_be_cancelled(fixture *f) {
     waiter_finish(f, &w);
 }
 
+static void *collect_with_a_cancellation_pending(void *heap) {
+    wr_thread *const t = wr_attach(heap);
+    pthread_cancel(pthread_self());
+    wr_collect(t);
+    pthread_testcancel();
+    return NULL;
+}
+
+/* The first thread is late, since it waits undeclared, so the second reads /proc. */
+static void a_thread_that_is_stopping_others_is_not_cancelled(fixture *f) {
+    void *result = NULL;
+    pthread_join(thread_start(collect_with_a_cancellation_pending, f->heap), &result);
+    assert_ptr_equal(result, PTHREAD_CANCELED);
+    assert_int_equal(wr_collections(f->heap), 1);
+}
+
 static void ignore_signal(int number) {
     (void)number;
 }
@@ -217,6 +233,7 @@ int main(void) {
         test_with(a_thread_may_wait_to_write, NULL),
         test_with(a_read_gets_its_data, NULL),
         test_with(a_waiting_thread_can_be_cancelled, NULL),
+        test_with(a_thread_that_is_stopping_others_is_not_cancelled, NULL),
         test_with(the_programs_own_signal_still_ends_a_sleep, NULL),
         test_with(the_programs_handler_may_jump_out_of_a_wait, NULL),
     };

@@ -69,7 +69,7 @@ static NOINLINE void build_graph(wr_thread *t) {
     WR_SET(t, slots[7], wr_alloc_bytes(t, 100000));
     oddments[0] = holder;
     oddments[1] = wr_weak_new(t, cache);
-    oddments[2] = wr_ephemeron_new(t, cache, wr_alloc_words(t, 2));
+    oddments[2] = wr_ephemeron_new(t, cache, wr_alloc_tagged(t, 2));
     for (size_t i = 0; i < 1000; i++) {
         wr_keep_alive(wr_alloc(t, &owner_type));
     }

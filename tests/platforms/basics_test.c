@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "os/interrupt.h"
+#include "os/stack.h"
 #include "os/thread.h"
 #include "support/fixture.h"
 
@@ -22,6 +23,21 @@ static NOINLINE void descend(fixture *f, size_t depth) {
 
 static void the_first_stack_is_scanned_however_far_it_has_grown_since_attaching(fixture *f) {
     descend(f, 1000);
+}
+
+/* CTest also runs this program with no limit on the stack. */
+static void memory_from_malloc_is_never_taken_for_the_stack(void **state) {
+    (void)state;
+    struct os_range stack;
+    void *blocks[64];
+    assert_true(os_stack_bounds(&stack));
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        blocks[i] = malloc(64 * KB);
+        assert_false(os_range_holds(stack, (uintptr_t)blocks[i]));
+    }
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        free(blocks[i]);
+    }
 }
 
 static void returned_pages_read_as_zero_and_their_neighbours_do_not(fixture *f) {
@@ -71,6 +87,7 @@ static void an_interrupted_thread_has_an_aligned_stack(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(the_first_stack_is_scanned_however_far_it_has_grown_since_attaching, NULL),
+        cmocka_unit_test(memory_from_malloc_is_never_taken_for_the_stack),
         test_with(returned_pages_read_as_zero_and_their_neighbours_do_not, "roots=precise"),
         cmocka_unit_test(pages_are_the_size_that_the_emulator_was_given),
         cmocka_unit_test(an_interrupted_thread_has_an_aligned_stack),

@@ -110,12 +110,12 @@ static void hostile_text_makes_one_short_line(void **state) {
 
 static void the_environment_is_applied_on_top(void **state) {
     (void)state;
-    setenv("WINDROW_OPTIONS", "limit=8M,collector=copying,roots=conservative", 1);
+    setenv("WINDROW_OPTIONS", "limit=8M,collector=copying", 1);
     const struct options o = parsed("limit=4M,workers=1,roots=precise");
     assert_int_equal(o.limit, 8 * MB);
     assert_int_equal(o.workers, 1);
     assert_int_equal(o.collector, COLLECTOR_COPYING);
-    assert_false(o.precise_roots);
+    assert_true(o.precise_roots);
 
     setenv("WINDROW_OPTIONS", "limit=lots", 1);
     assert_contains(capture_stderr(make_heap_and_fail, NULL).text, "WINDROW_OPTIONS", "lots");
@@ -128,7 +128,8 @@ static void read_unsafe_overrides(void *unused) {
     assert_int_equal(parsed("collector=mark-sweep").collector, COLLECTOR_MARK_SWEEP);
     assert_int_equal(parsed("collector=copying").collector, COLLECTOR_COPYING);
     assert_int_equal(parsed("collector=none").collector, COLLECTOR_NONE);
-    setenv("WINDROW_OPTIONS", "safepoints=implicit", 1);
+    setenv("WINDROW_OPTIONS", "safepoints=implicit,roots=conservative", 1);
+    assert_true(parsed("roots=precise").precise_roots);
     assert_true(parsed("safepoints=explicit").explicit_safepoints);
 }
 

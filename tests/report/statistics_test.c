@@ -113,9 +113,9 @@ typedef struct event_log {
 
 static void log_event(const wr_event *event, void *data) {
     event_log *const log = data;
-    log->cycles_ended += !event->begin && event->span == WR_SPAN_COLLECTION;
+    log->cycles_ended += !event->begin && event->span == WR_SPAN_CYCLE;
     log->pauses_ended += !event->begin && event->span == WR_SPAN_PAUSE;
-    if (event->span == WR_SPAN_COLLECTION && event->cycle->kind == WR_CYCLE_MAJOR) {
+    if (event->span == WR_SPAN_CYCLE && event->cycle->kind == WR_CYCLE_MAJOR) {
         log->majors_open += event->begin ? 1 : (size_t)-1;
     } else if (event->begin) {
         log->open[log->depth++ % 8] = event->span;

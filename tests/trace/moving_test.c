@@ -34,7 +34,7 @@ static void a_word_that_points_outside_the_heap_is_left_alone(fixture *f) {
 
 /* `tag` makes an address a reference, and `other` makes it an immediate. */
 static void check_tagged_words(fixture *f, wr_word tag, wr_word other) {
-    wr_word *const words = f->roots[0] = wr_alloc_words(f->t, 2);
+    wr_word *const words = f->roots[0] = wr_alloc_tagged(f->t, 2);
     wr_collect(f->t);
     WR_SET(f->t, words[0], (wr_word)cell_new(f->t, &movable_cell_type, 7) | tag);
     const wr_word immediate = (wr_word)cell_new(f->t, &movable_cell_type, 8) | other;

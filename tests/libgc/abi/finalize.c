@@ -172,6 +172,33 @@ TEST(finalizers_allocate_and_register_again) {
     assert_most(seconds);
 }
 
+static void jump_out(void *object, void *target) {
+    (void)object;
+    longjmp(*(jmp_buf *)target, 1);
+}
+
+static NOINLINE void make_jumping(jmp_buf *target) {
+    for (size_t i = 0; i < MANY; i++) {
+        GC_register_finalizer(new_cell(NULL), jump_out, target, NULL, NULL);
+    }
+}
+
+TEST(a_finalizer_that_jumps_out_does_not_end_finalization) {
+    static jmp_buf target;
+    static int jumps;
+    make_jumping(&target);
+    if (setjmp(target) != 0) {
+        jumps++;
+    }
+    if (jumps == 0) {
+        GC_gcollect();
+    }
+    if (jumps == 1) {
+        churn((size_t)64 * MIB); /* from deeper in the stack */
+    }
+    assert_int_equal(jumps, 2);
+}
+
 TEST(finalize_all_runs_those_of_live_objects) {
     cell *const object = new_cell(NULL);
     GC_register_finalizer(object, register_again, &firsts, NULL, NULL);
@@ -348,6 +375,7 @@ int main(void) {
         ABI_TEST(on_demand_finalizers_wait_with_all_that_they_need),
         ABI_TEST(allocation_runs_finalizers),
         WINDROW_TEST(finalizers_allocate_and_register_again),
+        WINDROW_TEST(a_finalizer_that_jumps_out_does_not_end_finalization),
         ABI_TEST(finalize_all_runs_those_of_live_objects),
         ABI_TEST(short_links_clear_before_finalization_and_long_ones_after),
         ABI_TEST(links_move_and_take_the_latest_target),

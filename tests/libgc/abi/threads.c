@@ -471,12 +471,39 @@ TEST(so_does_the_child_of_a_threaded_program) {
     check_list(list, 200000);
 }
 
+static void note_cleanup(void *unused) {
+    (void)unused;
+    finished = true;
+}
+
+static void *wait_to_be_cancelled(void *unused) {
+    pthread_cleanup_push(note_cleanup, unused);
+    sem_post(&ready);
+    wait_for(&resume);
+    pthread_cleanup_pop(false);
+    return NULL;
+}
+
+TEST(a_stopped_thread_is_cancelled_only_once_it_may_run) {
+    const pthread_t thread = start(wait_to_be_cancelled, NULL);
+    wait_for(&ready);
+    test_sleep_us(10000);
+    GC_stop_world_external();
+    assert_int_equal(GC_pthread_cancel(thread), 0);
+    test_sleep_us(20000);
+    assert_false(finished);
+    GC_start_world_external();
+    assert_ptr_equal(join(thread), PTHREAD_CANCELED);
+    assert_true(finished);
+}
+
 int main(void) {
     sem_init(&ready, 0, 0);
     sem_init(&resume, 0, 0);
     const struct CMUnitTest tests[] = {
         ABI_TEST(arguments_stacks_and_results_of_threads_are_roots),
         WINDROW_TEST(threads_can_exit_be_cancelled_and_be_detached),
+        WINDROW_TEST(a_stopped_thread_is_cancelled_only_once_it_may_run),
         ABI_TEST(plain_threads_register_and_leave_from_a_key_destructor),
         WINDROW_TEST(a_thread_that_just_allocates_is_registered_until_it_exits),
         ABI_TEST(a_blocked_thread_sleeps_on_and_keeps_its_frames),
