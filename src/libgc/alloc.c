@@ -1,4 +1,4 @@
-/* Allocation pops the thread's list for a bin, and fills an empty one from the thread's run. Both
+/* Allocation reuses a cell that the thread has freed, or else takes a slot from its run. Both
  * happen in a critical section, so a pause never finds either half done. */
 #include "libgc/alloc.h"
 
@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "api/observe.h"
-#include "heap/chain.h"
 #include "heap/poison.h"
 #include "heap/segment.h"
 #include "heap/type_ids.h"
@@ -17,16 +16,13 @@
 #include "libgc/pacing.h"
 #include "libgc/settings.h"
 
-enum {
-    GC_BATCH = 4096, /* bytes in a client's chain */
-    GC_REFILL = 8192 /* and in one for a list */
-};
+enum { GC_BATCH = 4096 }; /* bytes in a client's chain */
 
 /* A request, in the engine's terms. */
 struct gc_request {
     size_t size;
     uint32_t size_class; /* 0 for a large object */
-    bool unlisted;       /* the thread's list is not to be used or filled */
+    bool unlisted;       /* freed cells are not to be used */
 };
 
 static ALWAYS_INLINE struct gc_request gc_request_for(size_t last_byte) {
@@ -47,12 +43,6 @@ static ALWAYS_INLINE size_t gc_last_byte(size_t size) {
     return size ? size + PEEK(&libgc.last_byte) : 0;
 }
 
-/* In a critical section: more slots like one that the thread has just been given. */
-static void *gc_chain_more(const struct gc_client *self, size_t id, size_t bytes) {
-    const struct mutator *const m = (const struct mutator *)self->thread;
-    return chain_cut(m->space, m->allocator, &m->allocator->runs[id], bytes);
-}
-
 /* One try, which does not collect. */
 static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
                              struct gc_request request) {
@@ -60,13 +50,11 @@ static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
     wr_safepoint(self->thread);
     const size_t id = request.unlisted ? 0 : PEEK(&kind->ids[request.size_class]);
     struct gc_list *const list = gc_front_open(id);
-    if (id != 0 && list && !list->first && !gc_list_adopt(list, id) &&
-        id < PEEK(&self->thread->run_count)) {
-        list->first = gc_chain_more(self, id, GC_REFILL);
-    }
-    void *const object = list && list->first ? gc_list_pop(list)
-                                             : wr_alloc_slow(self->thread, &kind->type,
-                                                             request.size_class, request.size);
+    void *const object =
+        list && (list->first || gc_list_adopt(list, id))
+            ? gc_list_pop(list)
+            : wr_alloc_slow(self->thread, &kind->type, request.size_class, request.size);
+    gc_front_open(id); /* the table of runs may have moved */
     critical_leave();
     return object;
 }
@@ -140,25 +128,41 @@ static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
     return GC_get_oom_fn()(size);
 }
 
+/* Ends the caller's critical section. Within a segment that the run owns, nothing can be due. */
+static NOINLINE void *gc_allocate_past_run(size_t size, size_t last_byte,
+                                           const struct gc_kind *kind, const struct run *run) {
+    const struct gc_request request = gc_request_for(last_byte);
+    void *const object = run->spare != 0 ? wr_alloc_slow(gc_self->thread, &kind->type,
+                                                         request.size_class, request.size)
+                                         : NULL;
+    critical_leave();
+    return object ? object : gc_allocate_slowly(size, last_byte, kind);
+}
+
 /* `size` is what the client asked for. */
-static ALWAYS_INLINE void *gc_allocate_from(struct gc_list *list, const struct gc_kind *kind,
-                                            size_t last_byte, size_t size) {
+static ALWAYS_INLINE void *gc_allocate_from(size_t id, const struct gc_kind *kind, size_t last_byte,
+                                            size_t size) {
+    struct gc_list *const list = &gc_front.lists[id];
+    wr_run *const run = &gc_front.runs[id];
+    const size_t slot_size = gc_request_for(last_byte).size;
+    void *object = NULL;
     critical_enter();
-    if (WR_LIKELY(list->first)) {
-        void *const object = gc_list_pop(list);
-        critical_leave();
-        return object;
+    if (WR_UNLIKELY(list->first)) {
+        object = gc_list_pop(list);
+    } else if (WR_LIKELY(object = wr_run_take(run, slot_size))) {
+        wr_slot_clear(object, &kind->type, slot_size);
+    } else {
+        return gc_allocate_past_run(size, last_byte, kind, (const struct run *)run);
     }
     critical_leave();
-    return gc_allocate_slowly(size, last_byte, kind);
+    return object;
 }
 
 static ALWAYS_INLINE void *gc_allocate_as(const struct gc_kind *kind, size_t last_byte,
                                           size_t size) {
     const size_t id = PEEK(&kind->ids[gc_request_for(last_byte).size_class]);
-    return WR_LIKELY(id < gc_front.own.count)
-               ? gc_allocate_from(&gc_front.own.lists[id], kind, last_byte, size)
-               : gc_allocate_slowly(size, last_byte, kind);
+    return WR_LIKELY(id < gc_front.count) ? gc_allocate_from(id, kind, last_byte, size)
+                                          : gc_allocate_slowly(size, last_byte, kind);
 }
 
 /* Ids are given out in order, and nothing else in this library has asked for one yet. */
@@ -190,8 +194,10 @@ static ALWAYS_INLINE void *gc_allocate_plain(size_t number, size_t size) {
     const struct gc_kind *const kind = &gc_fixed_kinds[number];
     const size_t last_byte = size + PEEK(&libgc.last_byte);
     if (WR_LIKELY(last_byte < gc_front.fine_max)) {
-        return gc_allocate_from(&gc_front.own.lists[gc_fine_id(number, last_byte)], kind, last_byte,
-                                size);
+        if (last_byte >= GC_FINE_MAX) {
+            __builtin_unreachable();
+        }
+        return gc_allocate_from(gc_fine_id(number, last_byte), kind, last_byte, size);
     }
     return gc_allocate(kind, size);
 }
@@ -222,18 +228,49 @@ size_t GC_get_size_map_at(int size) {
                                             : gc_request_for(gc_last_byte((size_t)size)).size;
 }
 
+/* In a critical section: links to `last` what the run has ready, up to `*room` bytes. Returns the
+ * new last slot. The run is copied so that it can stay in registers. */
+static void **gc_chain_extend(void **last, wr_run *run, const wr_type *type, size_t size,
+                              size_t *room) {
+    wr_run rest = *run;
+    size_t left = *room;
+    for (void *slot = NULL; left >= size && (slot = wr_run_take(&rest, size)) != NULL;
+         left -= size) {
+        wr_slot_clear(slot, type, size);
+        last = *last = slot;
+    }
+    run->cursor = rest.cursor;
+    run->scattered = rest.scattered;
+    *room = left;
+    return last;
+}
+
+/* Follows an object that the thread has just been given with more like it. The profiler has to see
+ * the start of each run, so under it a chain ends with its run. */
+static void gc_chain_more(void **last, const struct gc_kind *kind, struct gc_request request) {
+    const struct mutator *const m = (const struct mutator *)gc_self->thread;
+    struct run *const run = &m->allocator->runs[PEEK(&kind->ids[request.size_class])];
+    for (size_t room = GC_BATCH - request.size;; run_advance(m->space, m->allocator, run)) {
+        last = gc_chain_extend(last, (wr_run *)run, &kind->type, request.size, &room);
+        if (room < request.size || run->spare == 0 || m->allocator->sampler.interval != 0) {
+            *last = NULL;
+            return;
+        }
+    }
+}
+
 static void gc_allocate_chain(const struct gc_kind *kind, size_t last_byte, void **result) {
     struct gc_request request = gc_request_for(last_byte);
     request.unlisted = true;
     void **const first = gc_allocate_with_effort(kind, request);
     critical_enter();
     if (first) {
-        const bool alone =
-            kind->uncollectable || request.size >= GC_BATCH || this_host.state != HOST_RUNNING;
-        *first = alone ? NULL
-                       : gc_chain_more(gc_self, PEEK(&kind->ids[request.size_class]),
-                                       GC_BATCH - request.size);
-        gc_count_uncollectable(kind->uncollectable ? GC_size(first) : 0);
+        *first = NULL;
+        if (kind->uncollectable) {
+            gc_count_uncollectable(GC_size(first));
+        } else if (request.size < GC_BATCH && this_host.state == HOST_RUNNING) {
+            gc_chain_more(first, kind, request);
+        }
     }
     *result = first;
     critical_leave();

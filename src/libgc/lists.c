@@ -42,15 +42,21 @@ static struct gc_list *gc_list_reserve(struct gc_lists *set, size_t id) {
 }
 
 struct gc_list *gc_front_open(size_t id) {
+    struct mutator *const m = (struct mutator *)gc_self->thread;
     struct gc_lists *const own = &gc_self->own;
-    const size_t highest = greatest(id, gc_fine_id(GC_NORMAL, GC_FINE_MAX - 1));
-    if (WR_UNLIKELY(highest >= own->count)) {
+    const size_t last_fine = gc_fine_id(GC_NORMAL, GC_FINE_MAX - 1);
+    const size_t highest = greatest(id, last_fine);
+    if (WR_UNLIKELY(highest >= least(own->count, m->allocator->capacity))) {
         lock_acquire(&libgc.space->lock);
         gc_list_reserve(own, highest);
+        allocator_run(libgc.space, m->allocator, (uint32_t)highest);
         lock_release(&libgc.space->lock);
     }
-    gc_front = (struct gc_front){*own, own->count ? GC_FINE_MAX : 0};
-    return id < own->count ? &own->lists[id] : NULL;
+    const size_t count = least(own->count, m->allocator->capacity);
+    m->thread.runs = (wr_run *)m->allocator->runs;
+    gc_front =
+        (struct gc_front){own->lists, m->thread.runs, count, count > last_fine ? GC_FINE_MAX : 0};
+    return id < count ? &own->lists[id] : NULL;
 }
 
 /* The start of a list. */
@@ -105,7 +111,7 @@ void gc_lists_share(struct gc_lists *own) {
 }
 
 bool gc_list_adopt(struct gc_list *list, size_t id) {
-    if (PEEK(&gc_shared.bytes) == 0) {
+    if (id == 0 || PEEK(&gc_shared.bytes) == 0) {
         return false;
     }
     lock_acquire(&libgc.space->lock);
@@ -255,8 +261,8 @@ void GC_free(void *object) {
     if (gc_kind_of(bin)->uncollectable) {
         gc_count_uncollectable(-slot_size(libgc.space, &slot));
     }
-    if (WR_LIKELY(bin->id < gc_front.own.count && bin->size != 0)) {
-        gc_free_small(&gc_front.own.lists[bin->id], object, bin);
+    if (WR_LIKELY(bin->id < gc_front.count && bin->size != 0)) {
+        gc_free_small(&gc_front.lists[bin->id], object, bin);
     } else {
         gc_free_slowly(object);
     }

@@ -1,8 +1,8 @@
-/* The lists of cells that allocation pops, and explicit freeing.
+/* Explicit freeing, and the lists of cells that it makes.
  *
- * Each thread has a list for each bin. It is filled with a chain from the thread's run, and GC_free
- * pushes small objects on it. A thread that frees far more than it reuses passes its list to a
- * shared one. Cells count as occupied until a collection releases what is left on all the lists. */
+ * Each thread has a list for each bin, on which GC_free pushes small objects for allocation to
+ * reuse. A thread that frees far more than it reuses passes its list to a shared one. Cells count
+ * as occupied until a collection releases what is left on all the lists. */
 #ifndef WINDROW_LIBGC_LISTS_H
 #define WINDROW_LIBGC_LISTS_H
 
@@ -36,7 +36,9 @@ static ALWAYS_INLINE size_t gc_fine_id(size_t kind, size_t last_byte) {
 /* What the fast paths read. While it is all zeros they are closed, as they must be for a thread
  * that is blocked or not registered. The slow paths open them. */
 struct gc_front {
-    struct gc_lists own; /* a copy of the thread's */
+    struct gc_list *lists; /* the thread's */
+    wr_run *runs;
+    size_t count; /* ids that both tables hold */
     size_t fine_max;
 };
 
