@@ -66,6 +66,7 @@ struct wr_heap {
     uint64_t last_pause_start, last_pause_end;
     uint64_t promoted_bytes; /* ever */
     uint64_t nursery_extra;  /* remembered places and outside memory, charged to the nursery */
+    uint64_t unused_bytes;   /* what the latest stop took back from runs */
     uint64_t external_bytes, external_floor; /* now, and the least since the last major cycle */
     unsigned meagre_collections;             /* in a row, at exhaustion */
 

@@ -115,6 +115,7 @@ void minor_collect(struct pause *pause) {
     }
     struct minor_report report = {
         .young_bytes = space->gauges.young_bytes,
+        .unused_bytes = heap->unused_bytes,
         .program_ns = pause->start - heap->last_pause_end,
         .threads = (unsigned)least(heap->helpers.busy, heap->helpers.cpus),
         .skipped = heap->world.forgetful || (minor_is_routine(pause) && heap->pacer.skip > 0),

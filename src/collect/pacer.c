@@ -53,8 +53,8 @@ static uint64_t pacer_bound_nursery(const struct pacer *pacer, uint64_t nursery,
 }
 
 uint64_t pacer_young_budget(const struct pacer *pacer) {
-    return greatest(pacer->nursery,
-                    least(least(pacer->skip, pacer->skip_step), pacer->goal - pacer->live));
+    return pacer->slack + greatest(pacer->nursery, least(least(pacer->skip, pacer->skip_step),
+                                                         pacer->goal - pacer->live));
 }
 
 /* What `growth` is a share of. */
@@ -110,6 +110,9 @@ static void pacer_plan_skips(struct pacer *pacer, const struct minor_report *rep
 void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     pacer->allocated += report->young_bytes;
     pacer->threads = report->threads;
+    /* With many types or threads, runs alone would spend the budget. */
+    pacer->slack = least(least(report->unused_bytes, 4 * pacer->nursery),
+                         excess(pacer->settings.limit, pacer->goal) / 4);
     if (report->skipped) {
         pacer->skip = excess(pacer->skip, greatest(report->young_bytes, NURSERY_MIN));
         pacer->survival = 1;

@@ -20,6 +20,7 @@ struct pacer {
     uint64_t nursery;   /* bytes to allocate before a minor collection that traces */
     uint64_t skip;      /* bytes to promote without tracing, before the next one that does */
     uint64_t skip_step; /* and how many of them in one pause */
+    uint64_t slack;     /* bytes that count as allocated while they only lie in threads' runs */
     uint64_t trigger;   /* the size of the old generation at which a major cycle starts */
     uint64_t goal;      /* and the size by which it should have ended */
 
@@ -37,10 +38,11 @@ struct pacer {
 
 struct minor_report {
     uint64_t young_bytes, marked_bytes;
-    uint64_t program_ns; /* since the last pause */
-    uint64_t fixed_ns;   /* roots: the part of the pause that a smaller nursery would not save */
-    uint64_t trace_ns;   /* the rest */
-    unsigned threads;    /* that can have been allocating at once */
+    uint64_t unused_bytes; /* that threads had taken into runs, and gave back */
+    uint64_t program_ns;   /* since the last pause */
+    uint64_t fixed_ns;     /* roots: the part of the pause that a smaller nursery would not save */
+    uint64_t trace_ns;     /* the rest */
+    unsigned threads;      /* that can have been allocating at once */
     bool skipped;
     bool abandoned; /* the trace ran out of time, and everything was promoted */
 };

@@ -41,7 +41,9 @@ static bool pause_stop(wr_heap *heap, bool polite) {
     heap->pauser = &this_host;
     if (stopped) {
         helpers_note_demand(&heap->helpers, pause_count_busy(&heap->world));
+        const uint64_t taken = heap->space.gauges.young_bytes;
         allocators_retire_all(&heap->space);
+        heap->unused_bytes = excess(taken, heap->space.gauges.young_bytes);
         poison_excuse_objects(&heap->space);
     }
     return stopped;

@@ -26,6 +26,9 @@ static void bin_describe(struct bin *bin, const wr_type *type, const struct layo
         .layout = layout,
     };
     bin->leaf = !bin->traced && size != 0;
+    /* A child forked between taking and clearing a slot must show no callback its stale bytes. */
+    bin->zeroed_in_runs = (size > WR_CLEAR_MAX || type->destructor || type->trace) &&
+                          !(type->flags & WR_UNINITIALIZED);
     bin->work = bin->traced && size != 0 ? (uint32_t)size : GRANULE;
     bin->scan = bin_choose_scan(bin);
     if (size != 0) {

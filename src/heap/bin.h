@@ -39,6 +39,7 @@ struct bin {
     bool traced;     /* whether objects can hold references */
     bool leaf;       /* small and not traced: marking one is only clearing its bit */
     bool needs_stop; /* the callback may run only while the world is stopped */
+    bool zeroed_in_runs; /* and not by wr_slot_clear, or never */
     const wr_type *type;
     const struct layout *layout;
 

@@ -63,13 +63,10 @@ static ALWAYS_INLINE struct os_range run_find_hole(const struct space *space, co
         from, bits_find(space->occupied, from / GRANULE, (from + most) / GRANULE, true) * GRANULE};
 }
 
-/* Small slots are left to wr_slot_clear. But a child forked between the taking and the clearing
- * would show stale bytes to a destructor or a callback. */
-static bool run_needs_zeroing(const struct space *space, const struct allocator *allocator,
-                              const struct run *run, const struct bin *bin) {
-    return (bin->size > WR_CLEAR_MAX || bin->type->destructor || bin->type->trace) &&
-           !allocator->copying && !space->segments[run->segment].zeroed &&
-           !(bin->flags & WR_UNINITIALIZED);
+static ALWAYS_INLINE bool run_needs_zeroing(const struct space *space,
+                                            const struct allocator *allocator,
+                                            const struct run *run, const struct bin *bin) {
+    return bin->zeroed_in_runs && !allocator->copying && !space->segments[run->segment].zeroed;
 }
 
 /* Comes before any change to the bitmaps, so that a child forked at any point can retire the run.
@@ -156,7 +153,7 @@ static void run_scatter(struct space *space, struct allocator *allocator, struct
     }
     /* The hardware sees no pattern in such writes. */
     for (size_t line = 0; line < BITMAP_WORD_SPAN; line += CACHE_LINE) {
-        __builtin_prefetch(run->origin + (size_t)2 * BITMAP_WORD_SPAN + line, 1);
+        __builtin_prefetch(run->origin + BITMAP_WORD_SPAN + line, 1);
     }
     const bool zeroing = run_needs_zeroing(space, allocator, run, bin);
     for (size_t i = 0; i < 2 && cover.words[i]; i++) {

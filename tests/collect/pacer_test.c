@@ -239,6 +239,21 @@ static void cycles_end_below_a_limit(void **state) {
     }
 }
 
+static void what_lies_unused_in_runs_does_not_shrink_the_nursery(void **state) {
+    (void)state;
+    struct pacer pacer = {0};
+    pacer_configure(&pacer, (struct pacer_settings){.pause_ns = MILLISECOND,
+                                                    .growth = 100,
+                                                    .limit = UINT64_MAX,
+                                                    .generational = true});
+    pacer_after_minor(&pacer,
+                      &(struct minor_report){.young_bytes = 100 * KIB, .unused_bytes = 400 * KIB});
+    assert_int_equal(pacer_young_budget(&pacer), pacer.nursery + 400 * KIB);
+    pacer_after_minor(&pacer,
+                      &(struct minor_report){.young_bytes = 100 * KIB, .unused_bytes = GIB});
+    assert_in_range(pacer_young_budget(&pacer), pacer.nursery, 8 * pacer.nursery);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_goals_are_met_under_every_load),
@@ -246,6 +261,7 @@ int main(void) {
         cmocka_unit_test(a_nursery_that_survives_is_seldom_traced),
         cmocka_unit_test(a_nursery_that_dies_is_always_traced),
         cmocka_unit_test(tracing_resumes_after_a_burst),
+        cmocka_unit_test(what_lies_unused_in_runs_does_not_shrink_the_nursery),
         cmocka_unit_test(cheap_marking_earns_less_memory),
         cmocka_unit_test(cycles_end_below_a_limit),
     };
