@@ -152,6 +152,7 @@ static void run_scatter(struct space *space, struct allocator *allocator, struct
         poison_lift(space, lowest_offset(word, left), bin->size);
     }
     /* The hardware sees no pattern in such writes. */
+#pragma GCC unroll 16
     for (size_t line = 0; line < BITMAP_WORD_SPAN; line += CACHE_LINE) {
         __builtin_prefetch(run->origin + BITMAP_WORD_SPAN + line, 1);
     }
