@@ -71,9 +71,11 @@ static void space_use_units(struct space *space, size_t first, size_t count, boo
     }
 }
 
-/* Not for a large object, most of which may never be touched. */
+/* Much of a large object may never be touched. It is populated only in a small heap, where that
+ * wastes little and no helper would. */
 static void space_populate(struct space *space, size_t from, size_t to) {
-    if (to > greatest(space->populated, POPULATE_FROM) && to - from <= POPULATE_STEP / 2) {
+    const size_t most = to <= PREPARE_FROM ? OS_HUGE_PAGE : POPULATE_STEP / 2;
+    if (to > greatest(space->populated, POPULATE_FROM) && to - from <= most) {
         from = greatest(from, space->populated);
         space->populated = round_up(to, POPULATE_STEP);
         os_populate(space->base + from, space->populated - from);
