@@ -40,7 +40,8 @@
 /* Where another face of the engine joins in a full collection. Any of these may be NULL. They run
  * on the collecting thread, which is blocked and holds the world's lock. */
 struct face {
-    void (*after_marking)(wr_heap *heap, struct marker *marker); /* may mark more */
+    void (*before_marking)(struct marker *marker); /* both may mark more */
+    void (*after_marking)(struct marker *marker);
     void (*lock)(void), (*unlock)(void); /* around a pause that only reads the face's roots */
     bool collects_itself; /* the engine never decides to collect, not even when it has no room */
 };

@@ -93,6 +93,9 @@ static void major_start_marking(struct pause *pause, wr_cycle *cycle) {
 static void major_visit_roots(struct pause *pause, struct marker *marker, enum root_set set) {
     struct major *const major = &pause->heap->major;
     const uint64_t start = pause_step(pause, major->cycle, WR_STEP_ROOTS);
+    if (pause->heap->face.before_marking) {
+        pause->heap->face.before_marking(marker);
+    }
     marker_visit_roots(marker, set);
     major->root_ns = os_now() - start;
 }
@@ -158,7 +161,7 @@ static void major_end_phase(struct pause *pause, struct marker *marker) {
     if (phase == WR_PHASE_MARKING) {
         pause_step(pause, heap->major.cycle, WR_STEP_WEAK);
         if (heap->face.after_marking) {
-            heap->face.after_marking(heap, marker);
+            heap->face.after_marking(marker);
         }
         weak_begin_clearing(heap);
         major_enter(heap, WR_PHASE_CLEARING);

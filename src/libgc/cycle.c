@@ -35,8 +35,7 @@ static struct {
     bool running;
     bool helpers_allowed;
     struct gc_marking marking;
-    wr_visitor *visitor;   /* from step 2 to step 6 */
-    struct marker *marker; /* from step 4 */
+    struct marker *marker; /* from step 2 to step 6 */
 } gc_cycle;
 
 static void gc_announce(GC_EventType event) {
@@ -47,36 +46,37 @@ static void gc_announce(GC_EventType event) {
 }
 
 wr_visitor *gc_marker(const char *caller) {
-    if (!libgc.started || libgc.heap->pauser != &this_host || !gc_cycle.visitor) {
+    if (!libgc.started || libgc.heap->pauser != &this_host || !gc_cycle.marker) {
         gc_abort("%s: only the collecting thread may call this, while it marks", caller);
     }
-    return gc_cycle.visitor;
+    return gc_cycle.marker->visitor;
 }
 
 void gc_drain(void) {
     marker_drain(gc_cycle.marker, NEVER);
 }
 
-/* The verifier and the inspectors come here too, but the marker is the first in a collection. */
+static void gc_before_marking(struct marker *marker) {
+    gc_lists_release();
+    gc_cycle.marker = marker;
+    gc_clients_announce(GC_EVENT_THREAD_SUSPENDED);
+    gc_announce(GC_EVENT_POST_STOP_WORLD);
+    gc_announce(GC_EVENT_MARK_START);
+    gc_roots_ask_client();
+}
+
+/* The verifier and the inspectors come here too, and must not take freed cells for objects. */
 static void gc_on_roots(struct world *world, wr_visitor *visitor) {
     (void)world;
     gc_lists_release();
-    if (libgc.heap->world.phase == WR_PHASE_MARKING && !gc_cycle.visitor) {
-        gc_cycle.visitor = visitor;
-        gc_clients_announce(GC_EVENT_THREAD_SUSPENDED);
-        gc_announce(GC_EVENT_POST_STOP_WORLD);
-        gc_announce(GC_EVENT_MARK_START);
-        gc_roots_ask_client();
-    }
     if (visitor->pin) {
         gc_roots_visit(visitor);
     }
 }
 
-static void gc_after_marking(wr_heap *heap, struct marker *marker) {
-    gc_cycle.marking.live = heap->traces[MAJOR].bytes;
+static void gc_after_marking(struct marker *marker) {
+    gc_cycle.marking.live = marker->trace->bytes;
     gc_cycle.marking.end = os_now();
-    gc_cycle.marker = marker;
     gc_disclaim_protect(marker->visitor);
     gc_announce(GC_EVENT_MARK_END);
     gc_drain();
@@ -84,7 +84,6 @@ static void gc_after_marking(wr_heap *heap, struct marker *marker) {
     gc_finalizers_queue(marker->visitor);
     gc_links_clear_long();
     gc_disclaim_gather();
-    gc_cycle.visitor = NULL;
     gc_cycle.marker = NULL;
     POKE(&GC_gc_no, GC_gc_no + 1);
     gc_announce(GC_EVENT_PRE_START_WORLD);
@@ -106,7 +105,8 @@ static bool gc_scans_no_module(const struct os_module *module) {
 
 void gc_cycle_start(void) {
     wr_heap *const heap = libgc.heap;
-    heap->face = (struct face){.after_marking = gc_after_marking,
+    heap->face = (struct face){.before_marking = gc_before_marking,
+                               .after_marking = gc_after_marking,
                                .lock = GC_alloc_lock,
                                .unlock = GC_alloc_unlock,
                                .collects_itself = true};
