@@ -17,8 +17,11 @@ WR_INLINE bool wr_offset_is_young(const wr_thread *t, uintptr_t offset) {
 
 /* Whether `location` is in an old object, the only place where a plain store may not do. */
 WR_INLINE bool wr_needs_barrier(const wr_thread *t, const volatile void *location) {
+    /* Relaxed, here and for `watchful`: they change only while this thread is stopped. But that may
+     * be inside malloc, across which a compiler is free to keep a plain load. */
     const uintptr_t offset = (uintptr_t)location - t->base;
-    return WR_LIKELY(offset < t->span) && WR_UNLIKELY(!wr_offset_is_young(t, offset));
+    return WR_LIKELY(offset < __atomic_load_n(&t->span, __ATOMIC_RELAXED)) &&
+           WR_UNLIKELY(!wr_offset_is_young(t, offset));
 }
 
 /* Whether the collector must hear that `value` is being stored at `location`. */
@@ -27,7 +30,8 @@ WR_INLINE bool wr_store_matters(const wr_thread *t, const volatile void *locatio
         return false;
     }
     const uintptr_t offset = (value & t->address_mask) - t->base;
-    return t->watchful || (offset < t->span && wr_offset_is_young(t, offset));
+    return __atomic_load_n(&t->watchful, __ATOMIC_RELAXED) ||
+           (offset < t->span && wr_offset_is_young(t, offset));
 }
 
 /* The out-of-line half of WR_SET: stores `value` in an old object. */

@@ -15,6 +15,14 @@ static enum scan bin_choose_scan(const struct bin *bin) {
     return one_window || bin->leaf ? SCAN_MASKS : SCAN_LAYOUT;
 }
 
+/* A child forked between the taking and the clearing of a slot finds an object of stale bytes. That
+ * does no harm, unless more than a tracer will read it. */
+static bool bin_wants_zeroed_runs(const wr_type *type, size_t size) {
+    const bool interpreted =
+        type->destructor || type->trace || (type->flags & (TYPE_RECORDS | TYPE_READ_DEAD));
+    return (size > WR_CLEAR_MAX || interpreted) && !(type->flags & WR_UNINITIALIZED);
+}
+
 static void bin_describe(struct bin *bin, const wr_type *type, const struct layout *layout,
                          size_t size) {
     *bin = (struct bin){
@@ -26,9 +34,7 @@ static void bin_describe(struct bin *bin, const wr_type *type, const struct layo
         .layout = layout,
     };
     bin->leaf = !bin->traced && size != 0;
-    /* A child forked between taking and clearing a slot must show no callback its stale bytes. */
-    bin->zeroed_in_runs = (size > WR_CLEAR_MAX || type->destructor || type->trace) &&
-                          !(type->flags & WR_UNINITIALIZED);
+    bin->zeroed_in_runs = bin_wants_zeroed_runs(type, size);
     bin->work = bin->traced && size != 0 ? (uint32_t)size : GRANULE;
     bin->scan = bin_choose_scan(bin);
     if (size != 0) {
@@ -106,4 +112,13 @@ struct bin *bin_for(struct space *space, const wr_type *type, size_t size_class,
     return !large || size_class == CLASS_LARGE
                ? large
                : bin_find_or_make(space, type, size_class, size, large->layout);
+}
+
+void bins_note_read_dead(const struct space *space, wr_type *type) {
+    type->flags |= TYPE_READ_DEAD;
+    for (struct bin *bin = space->bins; bin; bin = bin->next) {
+        if (bin->type == type) {
+            bin->zeroed_in_runs = bin_wants_zeroed_runs(type, bin->size);
+        }
+    }
 }

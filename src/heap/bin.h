@@ -14,8 +14,9 @@ enum {
     TYPE_EPHEMERON = 0x200, /* struct wr_ephemeron */
     TYPE_FINALIZER = 0x400, /* struct wr_finalizer */
     TYPE_RECORDS = TYPE_WEAK | TYPE_EPHEMERON | TYPE_FINALIZER,
-    TYPE_PADDED = 0x800,    /* a pointer past an object's end need not keep it alive */
-    TYPE_AMBIGUOUS = 0x1000 /* its fields are only possible pointers, like conservative words */
+    TYPE_PADDED = 0x800,     /* a pointer past an object's end need not keep it alive */
+    TYPE_AMBIGUOUS = 0x1000, /* its fields are only possible pointers, like conservative words */
+    TYPE_READ_DEAD = 0x2000  /* a face reads its objects even when nothing leads to them */
 };
 
 enum scan {
@@ -59,5 +60,8 @@ struct bin {
  * ids are short. */
 INTERNAL struct bin *bin_for(struct space *space, const wr_type *type, size_t size_class,
                              size_t size);
+
+/* Under the space's lock: gives a type that may be in use already the flag TYPE_READ_DEAD. */
+INTERNAL void bins_note_read_dead(const struct space *space, wr_type *type);
 
 #endif

@@ -19,6 +19,9 @@ static void gc_disclaim_register(struct gc_kind *kind, GC_disclaim_proc procedur
     kind->disclaim = procedure;
     kind->mark_from_all = from_all;
     gc_disclaim.in_use = true;
+    heap_lock(libgc.heap);
+    bins_note_read_dead(libgc.space, &kind->type);
+    heap_unlock(libgc.heap);
 }
 
 void GC_register_disclaim_proc(int kind, GC_disclaim_proc procedure, int mark_from_all) {
