@@ -11,6 +11,7 @@
 
 /* Above this, tracing the survivors costs more than a major cycle's share of the garbage. */
 #define SURVIVAL_HIGH 0.4
+#define SURVIVAL_TOTAL 0.9 /* a larger nursery would only make the probes longer */
 #define SKIP_MAX (32 * MIB)
 #define SKIP_STEP_MAX (8 * MIB)
 
@@ -133,6 +134,8 @@ void pacer_after_minor(struct pacer *pacer, const struct minor_report *report) {
     uint64_t nursery = pacer->nursery;
     if (report->abandoned || report->trace_ns > allowed) {
         nursery -= nursery / (pacer->skip > 0 ? 8 : 4);
+    } else if (pacer->survival > SURVIVAL_TOTAL && nursery >= NURSERY_USUAL) {
+        nursery = greatest(nursery - nursery / 4, NURSERY_USUAL);
     } else if (pause * 25 > report->program_ns && report->trace_ns * 3 < allowed * 2) {
         nursery += nursery / 2;
     } else if (pause * 100 < report->program_ns && nursery > NURSERY_CACHED) {

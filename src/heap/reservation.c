@@ -10,8 +10,9 @@
 #define SPAN_MAX (2 * KIB * GIB)
 
 enum table_use {
-    TABLE_HOT,    /* indexed by address, and written wherever there are objects */
-    TABLE_SPARSE, /* indexed by address, and zero or unread wherever units are free */
+    TABLE_HOT,     /* indexed by address, and written wherever there are objects */
+    TABLE_BARRIER, /* sparse, but the barrier can touch hundreds of its pages at once */
+    TABLE_SPARSE,  /* indexed by address, and zero or unread wherever units are free */
     TABLE_OTHER
 };
 
@@ -28,8 +29,8 @@ static const struct space_table {
     TABLE(young, 128, TABLE_HOT),
     TABLE(white, 128, TABLE_HOT),
     TABLE(pending[MINOR], 128, TABLE_SPARSE),
-    TABLE(pending[MAJOR], 128, TABLE_SPARSE),
-    TABLE(remembered[0], 128, TABLE_SPARSE),
+    TABLE(pending[MAJOR], 128, TABLE_BARRIER),
+    TABLE(remembered[0], 128, TABLE_BARRIER),
     TABLE(forwarded, 128, TABLE_SPARSE),
     TABLE(awaited, 128, TABLE_SPARSE),
     TABLE(doomed, 128, TABLE_SPARSE),
@@ -100,7 +101,7 @@ void space_destroy(struct space *space) {
 void space_populate_tables(const struct space *space, size_t start, size_t size) {
     for (size_t i = 0; i < COUNT_OF(space_tables); i++) {
         const struct space_table *const table = &space_tables[i];
-        if (table->use == TABLE_HOT) {
+        if (table->use == TABLE_HOT || (table->use == TABLE_BARRIER && space->generational)) {
             os_populate(table_start(space, table) + start / table->ratio, size / table->ratio);
         }
     }

@@ -254,6 +254,21 @@ static void what_lies_unused_in_runs_does_not_shrink_the_nursery(void **state) {
     assert_in_range(pacer_young_budget(&pacer), pacer.nursery, 8 * pacer.nursery);
 }
 
+static void a_nursery_that_wholly_survives_is_not_enlarged_for_its_probes(void **state) {
+    (void)state;
+    struct pacer pacer = {.live = GIB};
+    pacer_configure(&pacer, (struct pacer_settings){.pause_ns = MILLISECOND,
+                                                    .growth = 100,
+                                                    .limit = UINT64_MAX,
+                                                    .generational = true});
+    for (int probe = 0; probe < 100; probe++) {
+        pacer_after_minor(&pacer, &(struct minor_report){.young_bytes = pacer.nursery,
+                                                         .marked_bytes = pacer.nursery,
+                                                         .trace_ns = 100 * MICROSECOND});
+    }
+    assert_int_equal(pacer.nursery, 4 * MIB);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_goals_are_met_under_every_load),
@@ -262,6 +277,7 @@ int main(void) {
         cmocka_unit_test(a_nursery_that_dies_is_always_traced),
         cmocka_unit_test(tracing_resumes_after_a_burst),
         cmocka_unit_test(what_lies_unused_in_runs_does_not_shrink_the_nursery),
+        cmocka_unit_test(a_nursery_that_wholly_survives_is_not_enlarged_for_its_probes),
         cmocka_unit_test(cheap_marking_earns_less_memory),
         cmocka_unit_test(cycles_end_below_a_limit),
     };
