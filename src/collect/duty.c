@@ -36,6 +36,12 @@ void duty_configure(wr_heap *heap) {
                                   });
 }
 
+void duty_impose_headroom(wr_heap *heap, uint64_t bytes) {
+    lock_acquire(&heap->space.lock);
+    heap->pacer.goal = heap->pacer.live + bytes;
+    lock_release(&heap->space.lock);
+}
+
 /* What the built-in trigger wants. */
 static wr_request duty_suggest(const wr_heap *heap, uint64_t coming) {
     const uint64_t young = heap->space.gauges.young_bytes;

@@ -25,4 +25,8 @@ INTERNAL bool duty_make_room(struct mutator *m, uint64_t size, unsigned attempt)
 /* Gives the pacer the heap's options. Under the space's lock. */
 INTERNAL void duty_configure(wr_heap *heap);
 
+/* For a face that collects itself: how much it means to allocate before it next does. The engine
+ * keeps that much memory ready. */
+INTERNAL void duty_impose_headroom(wr_heap *heap, uint64_t bytes);
+
 #endif

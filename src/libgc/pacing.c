@@ -158,12 +158,7 @@ void gc_pacing_plan(const struct gc_marking *marking) {
     gc_pacing.entries = gc_entry_count();
     gc_pacing.adjustment = 0;
     POKE(&gc_pacing.checkpoint, 0);
-
-    /* The engine keeps free memory up to its goal. */
-    const uint64_t budget = gc_budget();
-    lock_acquire(&libgc.space->lock);
-    libgc.heap->pacer.goal = libgc.heap->pacer.live + budget;
-    lock_release(&libgc.space->lock);
+    duty_impose_headroom(libgc.heap, gc_budget());
 }
 
 void gc_pacing_release(bool everything) {
