@@ -67,9 +67,9 @@ WR_INLINE void *wr_try_slot(wr_thread *t, const wr_type *type, size_t size_class
 
 /* The same, with the slow path and the clearing. */
 WR_INLINE void *wr_alloc_slot(wr_thread *t, const wr_type *type, size_t size_class, size_t size) {
-    void *object = wr_try_slot(t, type, size_class, size);
-    if (WR_UNLIKELY(!object) && !(object = wr_alloc_slow(t, type, size_class, size))) {
-        return NULL;
+    void *const object = wr_try_slot(t, type, size_class, size);
+    if (WR_UNLIKELY(!object)) {
+        return wr_alloc_slow(t, type, size_class, size);
     }
     wr_slot_clear(object, type, size);
     return object;

@@ -52,15 +52,20 @@ static bool gc_table_resize(struct gc_table *table, size_t capacity) {
     return true;
 }
 
+/* An index plus one, or 0. */
+static uint32_t gc_table_position(const struct gc_table *table, const void *key) {
+    return table->count ? *gc_table_link_to(table, key) : 0;
+}
+
 struct gc_entry *gc_table_find(const struct gc_table *table, const void *key) {
-    const uint32_t position = table->count ? *gc_table_link_to(table, key) : 0;
+    const uint32_t position = gc_table_position(table, key);
     return position ? &table->entries[position - 1] : NULL;
 }
 
 struct gc_entry *gc_table_ensure(struct gc_table *table, void *key) {
-    struct gc_entry *const found = gc_table_find(table, key);
-    if (found) {
-        return found;
+    const uint32_t position = gc_table_position(table, key);
+    if (position) {
+        return &table->entries[position - 1];
     }
     if (table->count == table->capacity &&
         !gc_table_resize(table, greatest(2 * table->capacity, GC_TABLE_SMALLEST))) {
