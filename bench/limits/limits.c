@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 #include <windrow.h>
@@ -146,6 +147,9 @@ static void live(size_t mib) {
     uint64_t start = now_ns();
     const node *const tree = tree_new(t, (mib << 20) / sizeof(node));
     report("ms", ms_since(start));
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    report("user_ms", (double)usage.ru_utime.tv_sec * 1e3 + (double)usage.ru_utime.tv_usec / 1e3);
     start = now_ns();
     wr_collect(t);
     report("collect_ms", ms_since(start));

@@ -20,9 +20,9 @@ CASES = {
     "spike-light": ("light", 1024),
     "spike-no-helpers": ("light", 1024, "workers=0"),
 }
-TIME, COLLECT, ADDED, METADATA, IDLE_CPU = (
+TIME, USER, COLLECT, ADDED, METADATA, IDLE_CPU = (
     figure("Windrow", name)
-    for name in ("ms", "collect_ms", "added_mib", "metadata_percent", "idle_cpu_ms")
+    for name in ("ms", "user_ms", "collect_ms", "added_mib", "metadata_percent", "idle_cpu_ms")
 )
 
 
@@ -42,6 +42,7 @@ def growth(rows, measure):
 def report(rows):
     measures = {
         "Time, ms": TIME,
+        "User CPU, ms": USER,
         "Full collection, ms": COLLECT,
         "Resident added, MiB": ADDED,
         "Metadata, %": METADATA,
@@ -55,6 +56,7 @@ def report(rows):
         ("2,000 types on 8 threads, MiB", at(rows, "2000-types", ADDED), "under", 48),
         *((f"Metadata, {r}, %", at(rows, r, METADATA), "under", 6) for r in rows),
         ("Ten times the heap: time to build", growth(rows, TIME), "at most", 15),
+        ("Ten times the heap: user CPU to build", growth(rows, USER), "at most", 15),
         ("Ten times the heap: time to collect", growth(rows, COLLECT), "at most", 15),
         *((f"{r} returns in, ms", at(rows, r, TIME), "under", 5000) for r in rows if "spike" in r),
     )
