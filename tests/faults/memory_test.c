@@ -12,20 +12,26 @@
 /* The benchmarks hold the library to 5 seconds. A test may share the machine. */
 enum { PATIENCE_IN_STEPS = 3000, STEP_US = 10000 };
 
-static cell *volatile spike, *volatile kept;
+/* Many short lists, so that a stray word among the roots keeps little. */
+enum { SPIKE_LISTS = 1024 };
+static cell *volatile spike[SPIKE_LISTS], *volatile kept;
 
 static NOINLINE void build_spike(void) {
-    spike = face_list(test_size(192 * MB, 1024 * MB) / FACE_CELL_SIZE);
+    for (size_t i = 0; i < SPIKE_LISTS; i++) {
+        spike[i] = face_list(test_size(192 * MB, 1024 * MB) / SPIKE_LISTS / FACE_CELL_SIZE);
+    }
     assert_true(resident_bytes() > 192 * MB);
 }
 
 static NOINLINE void build_spike_in_one_piece(void) {
     enum { SIZE = 192 * MB };
-    spike = memset(face_bytes(SIZE), 1, SIZE);
+    spike[0] = memset(face_bytes(SIZE), 1, SIZE);
 }
 
 static void drop_spike(void) {
-    spike = NULL;
+    for (size_t i = 0; i < SPIKE_LISTS; i++) {
+        spike[i] = NULL;
+    }
     scrub_stack();
 }
 
@@ -234,6 +240,7 @@ static void neighbours_survive_on_pages_of_64_kib(const char *options) {
     return_memory_beside_live_data(options, 64 * KB);
 }
 
+/* With no helper, which might be faulting a huge page in just then. */
 static void tables_go_back_too_on_pages_of_64_kib(const char *options) {
     mock_page_size(64 * KB);
     face_start(options);
@@ -253,7 +260,7 @@ int main(void) {
         face_test(returning_every_second_block_adds_few_mappings, ""),
         face_test(neighbours_survive_on_pages_of_16_kib, ""),
         face_test(neighbours_survive_on_pages_of_64_kib, ""),
-        face_test(tables_go_back_too_on_pages_of_64_kib, ""),
+        face_test(tables_go_back_too_on_pages_of_64_kib, "workers=0"),
     };
     /* Clients of libgc expect collections only on their own threads. */
     const struct CMUnitTest native[] = {
