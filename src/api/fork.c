@@ -31,7 +31,11 @@ static void fork_each_lock(enum lock_rank rank, void (*action)(struct lock *)) {
 static void fork_take_world_locks(void *unused) {
     (void)unused;
     lock_acquire(&fork_lock);
-    fork_each_lock(LOCK_WORLD, lock_acquire);
+    for (wr_heap *heap = fork_heaps; heap; heap = heap->next) {
+        heap->world.fork_waits = true;
+        lock_acquire(&heap->world.lock);
+        heap->world.fork_waits = false;
+    }
 }
 
 static void fork_prepare(void) {

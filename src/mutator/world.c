@@ -123,6 +123,18 @@ static void stop_round(void *data) {
     }
 }
 
+/* The late thread may be waiting for the fork: some C libraries let in one fork at a time. */
+static void stop_give_way_to_fork(struct stop *stop) {
+    struct world *const world = stop->world;
+    world_resume(world);
+    lock_release(&world->lock);
+    while (world->fork_waits) {
+        os_yield();
+    }
+    lock_acquire(&world->lock);
+    *stop = (struct stop){.world = world, .late = world->mutators, .complaint = STOP_COMPLAINT};
+}
+
 /* Finding static data takes the loader's lock, so no thread may be stopped with it: rounds run
  * under that lock. Between them it is free, in case a late thread is waiting for it. */
 bool world_stop(struct world *world, bool polite) {
@@ -138,6 +150,9 @@ bool world_stop(struct world *world, bool polite) {
             return !stop.late;
         }
         os_wait(&stop.late->host->state, HOST_RUNNING, STOP_FIRST_WAIT);
+        if (world->fork_waits) {
+            stop_give_way_to_fork(&stop);
+        }
     }
 }
 

@@ -57,6 +57,7 @@ struct world {
     bool forgetful;    /* the barrier remembers nothing, so the next minor promotes everything */
 
     _Atomic uint32_t stopping;
+    _Atomic bool fork_waits; /* for the lock below */
 
     _Alignas(64) struct lock lock; /* guards the lists below; held from a stop to its resume */
     struct mutator *mutators, *detached;
@@ -76,7 +77,8 @@ struct world {
 INTERNAL void world_init(struct world *world, struct space *space, struct trace *major);
 
 /* Under the world's lock, and blocked. Returns once every mutator is blocked. A polite stop gives
- * up soon, and signals only threads that are waiting anyway. Either way, resume afterwards. */
+ * up soon, and signals only threads that are waiting anyway. Either way, resume afterwards.
+ * While it waits it may lend the lock to a fork. */
 INTERNAL bool world_stop(struct world *world, bool polite);
 INTERNAL void world_resume(struct world *world);
 

@@ -159,12 +159,32 @@ static void a_child_does_not_inherit_a_run_that_was_half_moved(fixture *f) {
     *run = before;
 }
 
+static void *collect_once(void *heap) {
+    wr_collect(wr_attach(heap));
+    return NULL;
+}
+
+static void *fork_once_a_stop_has_begun(void *unused) {
+    test_sleep_us(30000);
+    expect_success(do_nothing, NULL);
+    return unused;
+}
+
+/* As a second thread that forks does under musl, where forks take turns. */
+static void a_late_thread_may_be_waiting_for_a_fork(fixture *f) {
+    const pthread_t collector = thread_start(collect_once, f->heap);
+    pthread_join(thread_start(fork_once_a_stop_has_begun, NULL), NULL);
+    thread_wait(f->t, collector);
+    assert_int_equal(wr_collections(f->heap), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(a_fork_is_safe_in_every_phase, "roots=precise,workers=0,slice=1us"),
         test_in_every_mode(ten_threads_allocate_and_fork, NULL),
         test_with(a_fork_is_safe_while_helpers_mark, "workers=2"),
         test_with(a_child_does_not_inherit_a_run_that_was_half_moved, "roots=precise,verify"),
+        test_with(a_late_thread_may_be_waiting_for_a_fork, "roots=precise"),
         test_with(a_fork_that_waits_for_a_pause_holds_up_no_thread, "roots=precise"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
