@@ -67,8 +67,8 @@ void barrier_brief(struct mutator *m) {
 
 static NOINLINE void barrier_make_room(struct mutator *m) {
     barrier_flush(m);
-    if ((m->remembered >= REMEMBERED_PER_REPORT || m->shaded >= SHADED_PER_REPORT) &&
-        !m->wants_pacing) {
+    /* Even if it has asked before: any poll reopens the fast paths, and not all of them pace. */
+    if (m->remembered >= REMEMBERED_PER_REPORT || m->shaded >= SHADED_PER_REPORT) {
         m->wants_pacing = true;
         mutator_call_attention(m);
     }
