@@ -59,7 +59,8 @@ bool major_work(wr_heap *heap, struct tracer *tracer, unsigned home, struct quan
     const struct span slice =
         recorder_begin_span(&heap->recorder, WR_SPAN_SLICE, step, &heap->major.record, os_now());
     bool worked = false;
-    while (!heap->major.walked && !quantum_is_over(&quantum, trace, os_now())) {
+    /* However short the slice, it takes one step. */
+    while (!heap->major.walked && !quantum_is_over(&quantum, trace, worked ? os_now() : 0)) {
         lock_acquire(&heap->space.lock);
         major_walk(heap, &trace->shader);
         lock_release_fairly(&heap->space.lock);
