@@ -54,4 +54,30 @@ static inline void spin(laggard *l, wr_thread *t) {
     }
 }
 
+enum { SORTED_MAX = 4096 };
+
+/* Compares two pointers to cells, in an order that is different in each round. */
+static inline int compare_in_round(const void *first, const void *second, size_t round) {
+    const size_t multiplier = 2 * round * 2654435761U + 1;
+    const size_t a = (*(cell *const *)first)->key * multiplier % SORTED_MAX;
+    const size_t b = (*(cell *const *)second)->key * multiplier % SORTED_MAX;
+    return (a > b) - (a < b);
+}
+
+/* Has `sort` go over the only pointers to `count` cells, round after round. */
+static inline void sort_cells(laggard *l, wr_thread *t, size_t count,
+                              void (*sort)(cell **cells, size_t count, size_t round)) {
+    static cell *cells[SORTED_MAX];
+    for (size_t i = 0; i < count; i++) {
+        cells[i] = cell_new(t, &cell_type, i);
+    }
+    for (l->lagging = true; !l->released; l->rounds++) {
+        sort(cells, count, l->rounds);
+    }
+    for (size_t i = 0; i < count; i++) {
+        assert_cell(t, cells[i], cells[i]->key % count);
+        cells[i] = NULL;
+    }
+}
+
 #endif

@@ -22,29 +22,18 @@ static void a_thread_may_spin_with_every_signal_blocked(fixture *f) {
     collect_beside(&(laggard){.f = f, .lag = spin_with_signals_blocked}, 5);
 }
 
-enum { SORTED = 4096 };
-
 static int compare_scrambled(const void *first, const void *second, void *round) {
-    const size_t salt = *(const size_t *)round * 2654435761U;
-    const size_t a = (*(cell *const *)first)->key * (2 * salt + 1) % SORTED;
-    const size_t b = (*(cell *const *)second)->key * (2 * salt + 1) % SORTED;
-    return (a > b) - (a < b);
+    return compare_in_round(first, second, *(const size_t *)round);
 }
 
 /* Elements of over 32 bytes are sorted in another way, so every other round takes those. */
+static void sort_once(cell **cells, size_t count, size_t round) {
+    const size_t width = round % 2 ? 8 : 1;
+    qsort_r(cells, count / width, width * sizeof(void *), compare_scrambled, &round);
+}
+
 static void sort_the_only_pointers(laggard *l, wr_thread *t) {
-    static cell *cells[SORTED];
-    for (size_t i = 0; i < SORTED; i++) {
-        cells[i] = cell_new(t, &cell_type, i);
-    }
-    l->lagging = true;
-    for (size_t round = 0; !l->released; round++) {
-        const size_t width = round % 2 ? 8 : 1;
-        qsort_r(cells, SORTED / width, width * sizeof(void *), compare_scrambled, &round);
-    }
-    for (size_t i = 0; i < SORTED; i++) {
-        assert_cell(t, cells[i], cells[i]->key % SORTED);
-    }
+    sort_cells(l, t, SORTED_MAX, sort_once);
 }
 
 static void a_thread_may_sort_the_only_pointers_to_its_objects(fixture *f) {

@@ -57,32 +57,21 @@ static void fiber_local_slots_are_roots(fixture *f) {
     }
 }
 
-enum { SORTED = 512 };
-
 typedef void sort_fn(void *, size_t, size_t, int (*)(const void *, const void *));
 static sort_fn *sort;
-static size_t multiplier;
+static size_t sort_round;
 
 static int compare_scrambled(const void *first, const void *second) {
-    const size_t a = (*(cell *const *)first)->key * multiplier % SORTED;
-    const size_t b = (*(cell *const *)second)->key * multiplier % SORTED;
-    return (a > b) - (a < b);
+    return compare_in_round(first, second, sort_round);
+}
+
+static void sort_once(cell **cells, size_t count, size_t round) {
+    sort_round = round;
+    sort(cells, count, sizeof(void *), compare_scrambled);
 }
 
 static void sort_the_only_pointers(laggard *l, wr_thread *t) {
-    static cell *cells[SORTED];
-    for (size_t i = 0; i < SORTED; i++) {
-        cells[i] = cell_new(t, &cell_type, i);
-    }
-    l->lagging = true;
-    for (multiplier = 1; !l->released; multiplier = multiplier * 2654435761U + 2) {
-        sort(cells, SORTED, sizeof(void *), compare_scrambled);
-        l->rounds++;
-    }
-    for (size_t i = 0; i < SORTED; i++) {
-        assert_cell(t, cells[i], cells[i]->key % SORTED);
-        cells[i] = NULL;
-    }
+    sort_cells(l, t, 512, sort_once);
 }
 
 static void a_thread_may_sort_the_only_pointers_to_its_objects(fixture *f) {
