@@ -26,7 +26,7 @@
 /* How long each kind of stop waits for one thread. */
 #define LIMIT_POLITE (700 * MICROSECOND)
 #define LIMIT_PROMPT (20 * MILLISECOND)
-#define LIMIT_PROMPT_CPU MILLISECOND
+#define LIMIT_PROMPT_CPU (200 * MICROSECOND) /* as of the latest press, which is one wait ago */
 #define LIMIT_UNREACHABLE SECOND
 #define LIMIT_STILL_UNREACHABLE (10 * MILLISECOND)
 
