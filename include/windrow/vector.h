@@ -38,11 +38,11 @@ typedef struct wr_vec {
     const wr_type *element;
     const wr_type *buffer_type;
     uint64_t barrier_from; /* the first epoch in which a store to the buffer may need the barrier */
-    uint32_t readers;
+    uint32_t readers : 31, draining : 1;
     uint8_t kind;
     bool traced;
     bool writing;
-    bool draining;
+    bool escaped; /* the program has had a pointer to its elements */
 } wr_vec;
 
 /* Making vectors. All are safepoints, and return NULL with WR_BAD_ARGUMENT, WR_BORROWED,

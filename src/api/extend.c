@@ -1,4 +1,7 @@
-/* The size of an object, and growing it in place. */
+/* The size of an object, growing it in place, and giving back one that was outgrown. */
+#include <string.h>
+
+#include "api/identity.h"
 #include "collect/heap.h"
 #include "heap/large.h"
 
@@ -10,7 +13,7 @@ size_t wr_usable_size(wr_thread *t, const void *address) {
 }
 
 bool wr_extend(wr_thread *t, void *object, size_t size) {
-    const struct mutator *const m = mutator_of(t, __func__);
+    struct mutator *const m = mutator_of(t, __func__);
     struct space *const space = m->space;
     const size_t offset = space_offset(space, object);
     struct slot slot;
@@ -31,6 +34,30 @@ bool wr_extend(wr_thread *t, void *object, size_t size) {
                          (PEEK(&m->world->phase) == WR_PHASE_IDLE && !PEEK(&space->written.active));
     const bool extended = large_extend(space, &slot, round_up(more, UNIT) / UNIT, old_too);
     critical_leave();
+    m->extended |= extended;
     wr_keep_alive(object);
     return extended;
+}
+
+/* A young slot in the run's segment is marked in the bitmaps just as the run's free slots are. */
+void object_give_back(wr_thread *t, void *object) {
+    const struct mutator *const m = (const struct mutator *)t;
+    const struct space *const space = m->space;
+    const struct allocator *const allocator = m->allocator;
+    struct slot slot;
+    critical_enter();
+    if (space->generational && allocator->sampler.interval == 0 &&
+        space_locate(space, space_offset(space, object), &slot) &&
+        space_is_young(space, slot.start) && slot.bin->id < allocator->capacity) {
+        struct run *const run = &allocator->runs[slot.bin->id];
+        if (run->segment == slot.segment && !run->scattered &&
+            run->cursor == (char *)object + slot.bin->size) {
+            if (slot.bin->zeroed_in_runs) {
+                memset(object, 0, slot.bin->size);
+            }
+            atomic_signal_fence(memory_order_seq_cst); /* a forked child finds the run zeroed */
+            run->cursor = object;
+        }
+    }
+    critical_leave();
 }

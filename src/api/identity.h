@@ -15,4 +15,17 @@ static ALWAYS_INLINE uint64_t markings_ended(const wr_thread *t) {
     return PEEK(&world->markings) - world_is_marking(world);
 }
 
+/* Has the thread's next safepoint run any pause that its calls of wr_extend have made due. */
+static ALWAYS_INLINE void pace_extensions(wr_thread *t) {
+    struct mutator *const m = (struct mutator *)t;
+    if (WR_UNLIKELY(m->extended)) {
+        m->extended = false;
+        mutator_request_pacing(m);
+    }
+}
+
+/* Undoes the allocation of an object that nothing refers to, if it is the last that its run gave.
+ * Its type has no destructor. Not a safepoint. */
+INTERNAL void object_give_back(wr_thread *t, void *object);
+
 #endif

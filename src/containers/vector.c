@@ -4,13 +4,18 @@
  * learned about a vector before an allocation is trusted after it. */
 #include "containers/vector.h"
 
+#include "api/identity.h"
+
 WR_TYPE(vector_header_type, wr_vec, data);
 
 /* A first buffer of small elements skips the sizes that it would soon outgrow. */
 enum { VECTOR_FIRST_BYTES = 32 };
 
-/* Growing in place copies nothing, so it goes in steps that the cache holds. */
+/* Growing in place copies nothing, so it goes by a quarter, in steps that the cache holds. */
 enum { VECTOR_STEP_BYTES = 128 * KIB };
+
+/* A smaller buffer costs less to drop than to give back. */
+enum { VECTOR_GIVE_BACK_BYTES = 256 };
 
 /* Where `data` points while there is no buffer. */
 static _Alignas(WR_GRANULE) char vector_no_buffer[1];
@@ -29,6 +34,17 @@ void vector_drop_buffer(wr_thread *t, wr_vec *vec) {
     vector_set_buffer(t, vec, vector_no_buffer, 0);
 }
 
+/* The next vector that grows then finds the outgrown buffer in the cache. */
+static ALWAYS_INLINE void vector_replace_buffer(wr_thread *t, wr_vec *vec, char *buffer,
+                                                size_t capacity) {
+    char *const outgrown = vec->data;
+    const size_t bytes = vec->capacity * vec->element->size;
+    vector_set_buffer(t, vec, buffer, capacity);
+    if (bytes >= VECTOR_GIVE_BACK_BYTES && !vec->escaped) {
+        object_give_back(t, outgrown);
+    }
+}
+
 static ALWAYS_INLINE size_t vector_next_capacity(const wr_vec *vec) {
     const uint32_t size = (uint32_t)vec->element->size;
     return vec->capacity != 0 ? 2 * vec->capacity : greatest(VECTOR_FIRST_BYTES / size, 1);
@@ -45,7 +61,7 @@ static ALWAYS_INLINE bool vector_reallocate(wr_thread *t, wr_vec *vec, size_t ca
     if (!vector_is_lent(vec) && vec->length <= capacity) {
         buffer = elements_copy_in_pieces(t, buffer, vec->data, vec->length * size, vec->traced);
         const bool exact = bytes >= WR_GRANULE && (bytes & (bytes - 1)) == 0; /* a size class */
-        vector_set_buffer(t, vec, buffer, exact ? capacity : wr_usable_size(t, buffer) / size);
+        vector_replace_buffer(t, vec, buffer, exact ? capacity : wr_usable_size(t, buffer) / size);
     }
     return true;
 }
@@ -54,12 +70,32 @@ static bool vector_grow_in_place(wr_thread *t, wr_vec *vec, size_t bytes) {
     const size_t size = vec->element->size;
     const size_t now = vec->capacity * size;
     if (now < WR_SMALL_MAX ||
-        !wr_extend(t, vec->data, greatest(bytes, now + least(now, VECTOR_STEP_BYTES)))) {
+        !wr_extend(t, vec->data, greatest(bytes, now + least(now / 4, VECTOR_STEP_BYTES)))) {
         return false;
     }
     vec->capacity = wr_usable_size(t, vec->data) / size;
     vector_settle(vec);
     container_safepoint(t); /* or a loop of pushes might never come to one */
+    return true;
+}
+
+/* Short vectors spend much of their life here. A buffer that is at hand in the thread's run needs
+ * no roots, and as a new object it is filled with no barrier. */
+static ALWAYS_INLINE bool vector_grow_quickly(wr_thread *t, wr_vec *vec, size_t more) {
+    const wr_type *const type = vec->buffer_type;
+    const size_t capacity = vector_next_capacity(vec);
+    const size_t last = (capacity * vec->element->size - 1) | (type->align - 1);
+    if (vector_is_lent(vec) || last >= WR_SMALL_MAX || more > capacity - vec->length) {
+        return false;
+    }
+    const wr_size_class size_class = wr_size_class_of(last);
+    char *const buffer = wr_try_slot(t, type, size_class.index, size_class.size);
+    if (!buffer) {
+        return false;
+    }
+    wr_slot_clear(buffer, type, size_class.size);
+    wr_element_move(buffer, vec->data, vec->length * vec->element->size);
+    vector_replace_buffer(t, vec, buffer, capacity);
     return true;
 }
 
@@ -89,7 +125,8 @@ static ALWAYS_INLINE wr_status vector_grow(wr_thread *t, wr_vec *vec, size_t mor
 /* vector_grow, rooting the vector and `*items`, which is null or the address of `more` elements. */
 static wr_status vector_make_room(wr_thread *t, wr_vec *vec, size_t more, const void **items,
                                   const char *call) {
-    if (!vector_is_lent(vec) && more <= vec->capacity - vec->length) {
+    if ((!vector_is_lent(vec) && more <= vec->capacity - vec->length) ||
+        vector_grow_quickly(t, vec, more)) {
         return WR_OK;
     }
     WR_ROOT(t, vec);
@@ -142,6 +179,9 @@ static ALWAYS_INLINE wr_vec *vector_make(wr_thread *t, wr_vec_kind kind, const w
         return NULL;
     }
     const wr_type *const type = element_buffer_type(t, element, kind == WR_RAW ? WR_MOVABLE : 0);
+    /* A pause that came just after this header was made would promote it. The next pause would then
+     * keep its buffer and trace it, however long the vector had been dead. */
+    pace_extensions(t);
     wr_vec *const vec = type ? wr_alloc(t, &vector_header_type) : NULL;
     if (!vec) {
         container_blame(call);
@@ -215,6 +255,7 @@ static wr_status vector_hand_over(wr_thread *t, wr_vec *target, wr_vec *source, 
     } else {
         vector_set_buffer(t, target, source->data, source->capacity);
         target->length = source->length;
+        target->escaped = source->escaped;
     }
     vector_drop_buffer(t, source);
     return WR_OK;
@@ -260,24 +301,8 @@ static NOINLINE wr_status vector_grow_for_push(wr_thread *t, wr_vec *vec, void *
     return status;
 }
 
-/* Short vectors spend much of their life here. A buffer that is at hand in the thread's run needs
- * no roots, and as a new object it is filled with no barrier. */
 wr_status wr_vec_make_room(wr_thread *t, wr_vec *vec, void *item) {
-    const wr_type *const type = vec->buffer_type;
-    const size_t capacity = vector_next_capacity(vec);
-    const size_t last = (capacity * vec->element->size - 1) | (type->align - 1);
-    if (vector_is_lent(vec) || last >= WR_SMALL_MAX) {
-        return vector_grow_for_push(t, vec, item);
-    }
-    const wr_size_class size_class = wr_size_class_of(last);
-    char *const buffer = wr_try_slot(t, type, size_class.index, size_class.size);
-    if (!buffer) {
-        return vector_grow_for_push(t, vec, item);
-    }
-    wr_slot_clear(buffer, type, size_class.size);
-    wr_element_move(buffer, vec->data, vec->length * vec->element->size);
-    vector_set_buffer(t, vec, buffer, capacity);
-    return WR_OK;
+    return vector_grow_quickly(t, vec, 1) ? WR_OK : vector_grow_for_push(t, vec, item);
 }
 
 wr_status wr_vec_extend(wr_thread *t, wr_vec *vec, const void *items, size_t count) {

@@ -4,7 +4,8 @@
  *     drain is the exception: its unread elements and the tail lie there.
  *   - `room` is 0 unless the vector may change. The inline fast paths test only
  *     that, so whatever changes the capacity, a borrow or a drain ends with vector_settle.
- *   - `data` is never null. */
+ *   - `data` is never null.
+ *   - Only the header refers to the buffer, unless the vector has `escaped`. */
 #ifndef WINDROW_CONTAINERS_VECTOR_H
 #define WINDROW_CONTAINERS_VECTOR_H
 

@@ -141,8 +141,8 @@ wr_status wr_vec_clear(wr_thread *t, wr_vec *vec) {
 /* What the holder of a lent pointer will do. */
 enum vector_use { VECTOR_READ, VECTOR_WRITE, VECTOR_WRITE_PLAIN };
 
-static wr_status vector_check_loan(const wr_vec *vec, wr_vec_kind kind, enum vector_use use,
-                                   const char *call) {
+static wr_status vector_lend(const wr_vec *vec, wr_vec_kind kind, enum vector_use use,
+                             const char *call) {
     if (vec->kind != kind) {
         return wr_fail(WR_BAD_ARGUMENT, "%s: this needs %s vector", call,
                        kind == WR_OWNED ? "an owned" : "a checked");
@@ -155,23 +155,25 @@ static wr_status vector_check_loan(const wr_vec *vec, wr_vec_kind kind, enum vec
     if (vec->draining || vec->writing || (use != VECTOR_READ && vec->readers != 0)) {
         return vector_refuse_lent(vec, call);
     }
-    if (vec->readers == UINT32_MAX) {
+    if (vec->readers == INT32_MAX) {
         return wr_fail(WR_TOO_LARGE, "%s: too many borrows are open", call);
+    }
+    if (!PEEK(&vec->escaped)) {
+        POKE(&((wr_vec *)vec)->escaped, true); /* threads that only read may race to this */
     }
     return WR_OK;
 }
 
 const void *wr_vec_data(const wr_vec *vec) {
-    return vector_check_loan(vec, WR_OWNED, VECTOR_READ, __func__) == WR_OK ? vec->data : NULL;
+    return vector_lend(vec, WR_OWNED, VECTOR_READ, __func__) == WR_OK ? vec->data : NULL;
 }
 
 void *wr_vec_plain_data(wr_vec *vec) {
-    return vector_check_loan(vec, WR_OWNED, VECTOR_WRITE_PLAIN, __func__) == WR_OK ? vec->data
-                                                                                   : NULL;
+    return vector_lend(vec, WR_OWNED, VECTOR_WRITE_PLAIN, __func__) == WR_OK ? vec->data : NULL;
 }
 
 static void *vector_borrow(wr_vec *vec, enum vector_use use, const char *call) {
-    if (vector_check_loan(vec, WR_CHECKED, use, call) != WR_OK) {
+    if (vector_lend(vec, WR_CHECKED, use, call) != WR_OK) {
         return NULL;
     }
     if (use == VECTOR_READ) {

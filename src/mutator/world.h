@@ -45,6 +45,7 @@ struct mutator {
     size_t remembered;              /* places that it has added since the policy last asked */
     size_t shaded;                  /* and overwritten values that it has shaded */
     bool wants_pacing;              /* the policy should be consulted at the next safepoint */
+    bool extended;                  /* it has grown an object in place; see pace_extensions */
     uint64_t serial;                /* never reused */
     unsigned attach_count, entries; /* the second counts nested calls of wr_enter */
     wr_thread_roots_fn *own_roots;

@@ -1,4 +1,4 @@
-/* Growing objects, and the buffers of vectors, where they lie. */
+/* Growing objects and the buffers of vectors where they lie, and reusing outgrown buffers. */
 #include "fixture.h"
 
 enum { LARGE = 2 * WR_SMALL_MAX };
@@ -127,6 +127,72 @@ static void elements_survive_growth_in_place(void **state) {
     in_each_mode("roots=precise,verify,slice=10us", push_in_bursts);
 }
 
+static wr_stats stats_of(wr_thread *t) {
+    wr_stats stats;
+    wr_get_stats(wr_thread_heap(t), &stats);
+    return stats;
+}
+
+/* Its elements are all `item`, which does not move. */
+static boxes *pushed(wr_thread *t, box *item, size_t length) {
+    boxes *v = WR_VEC_NEW(t, boxes, &wr_pointer_type);
+    WR_ROOT(t, v);
+    for (size_t i = 0; i < length; i++) {
+        assert_ok(WR_VEC_PUSH(t, v, item));
+    }
+    return v;
+}
+
+static void a_large_vector_that_was_dropped_is_not_traced(void **state) {
+    (void)state;
+    enum { ROUNDS = 20, BYTES = 6 << 20 };
+    wr_thread *const t = world_open(NULL, "roots=precise,pause=60s");
+    for (int round = 0; round < ROUNDS; round++) {
+        pushed(t, NULL, BYTES / sizeof(box *));
+    }
+    assert_true(stats_of(t).collections > 0);
+    assert_in_range(stats_of(t).bytes_marked, 0, ROUNDS / 4 * BYTES);
+    world_close(t);
+}
+
+static void outgrown_buffers_are_reused_as_new(void **state) {
+    (void)state;
+    enum { ROUNDS = 100, LENGTH = 512, BYTES = LENGTH * sizeof(box *) };
+    wr_thread *const t = world_open(NULL, "roots=precise,verify");
+    box *const item = box_new(t, 1);
+    assert_ok(wr_pin(t, item));
+    for (int round = 0; round < ROUNDS; round++) {
+        pushed(t, item, LENGTH);
+    }
+    wr_collect(t);
+    assert_in_range(stats_of(t).bytes_allocated, ROUNDS * BYTES, ROUNDS * BYTES * 5 / 4);
+
+    pushed(t, item, LENGTH);
+    box *const *const spare =
+        WR_VEC_DATA(WR_VEC_WITH_CAPACITY(t, boxes, &wr_pointer_type, LENGTH / 2));
+    for (size_t i = 0; i < LENGTH / 2; i++) {
+        assert_null(spare[i]);
+    }
+    world_close(t);
+}
+
+static void a_buffer_that_was_lent_is_never_reused(void **state) {
+    enum { LENGTH = 64 };
+    wr_thread *const t = *state;
+    box *const item = box_new(t, 1);
+    for (int converted = 0; converted < 2; converted++) {
+        boxes *v = pushed(t, item, LENGTH);
+        box *const *const lent = WR_VEC_DATA(v);
+        v = converted ? WR_VEC_CONVERT(t, boxes, v) : v;
+        assert_ok(WR_VEC_EXTEND(t, v, lent, LENGTH));
+        pushed(t, NULL, LENGTH);
+        for (size_t i = 0; i < LENGTH; i++) {
+            assert_ptr_equal(lent[i], item);
+            assert_ptr_equal(WR_VEC_AT(v, LENGTH + i), item);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         in_heap(usable_size_reaches_the_end_of_the_slot),
@@ -135,6 +201,9 @@ int main(void) {
         cmocka_unit_test(an_old_object_grows_unless_a_tracer_may_be_scanning_it),
         in_heap(a_large_vector_grows_without_copying),
         cmocka_unit_test(elements_survive_growth_in_place),
+        cmocka_unit_test(a_large_vector_that_was_dropped_is_not_traced),
+        cmocka_unit_test(outgrown_buffers_are_reused_as_new),
+        in_heap(a_buffer_that_was_lent_is_never_reused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,14 @@ TEST(vectors_behave_as_the_standard_one) {
     EXPECT(std::accumulate(rows[1].begin(), rows[1].end(), rows[0].back()) == 14);
 }
 
+TEST(a_reference_into_a_vector_outlasts_its_growth) {
+    wr::vector<node *> nodes = {wr::make<node>(7)};
+    while (nodes.size() < 1000) {
+        nodes.emplace_back(nodes.back());
+    }
+    EXPECT(nodes.back() && nodes.back()->value == 7);
+}
+
 TEST(algorithms_with_a_buffer_of_their_own_lose_nothing) {
     wr::vector<wr::member<node>> nodes;
     std::generate_n(std::back_inserter(nodes), MANY,

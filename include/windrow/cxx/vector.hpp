@@ -215,6 +215,7 @@ template <class T> class vector {
             const wr_type *const type = detail::is_member<stored> ? &wr_pointer_type : &own;
             core_ = vec =
                 detail::checked(wr_vec_new(detail::thread_at(this), WR_OWNED, type, more));
+            vec->escaped = true;
         }
         return vec;
     }
