@@ -209,10 +209,14 @@ bool wr_map_remove(wr_thread *t, wr_map *map, wr_word key, wr_word *value) {
     struct map_place place;
     const enum map_glance glance = map_glance(t, map, key, &hash, &place);
     if (glance == GLANCE_FOUND) {
-        map_give(map_entry_at(map, place.position)->value, value);
-        map_erase(t, map, hash, place);
+        struct map_entry *const entry = map_entry_at(map, place.position);
+        map_give(entry->value, value);
+        if (map_try_wipe(t, entry)) {
+            map_unlink(map, hash, place);
+            return true;
+        }
     }
-    return glance == GLANCE_UNSURE ? map_remove_any(t, map, key, value) : glance == GLANCE_FOUND;
+    return glance != GLANCE_ABSENT && map_remove_any(t, map, key, value);
 }
 
 wr_status wr_map_put(wr_thread *t, wr_map *map, wr_word key, wr_word value) {

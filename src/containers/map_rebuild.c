@@ -44,7 +44,8 @@ static void map_pack_step(wr_thread *t, wr_map *map) {
             const struct map_place place = map_index_locate(map->index, hash, position);
             place.group->positions[place.slot] = rebuild->packed;
             map_fill(t, map, rebuild->packed, hash, *map_entry_at(map, position));
-            map_vacate(t, map, position);
+            map_wipe(t, map, position);
+            *map_hash_at(map, position) = 0;
             map->first = least(map->first, rebuild->packed);
         }
         rebuild->packed += hash != 0;

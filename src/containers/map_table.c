@@ -132,7 +132,7 @@ void map_table_drop_pages(wr_thread *t, wr_map *map) {
     map->room = map_capacity(map) < MAP_PAGE ? map->used : least(map->room, kept * MAP_PAGE);
 }
 
-void map_table_erased(wr_map *map, map_hash hash, size_t position) {
+void map_table_unlinked(wr_map *map, map_hash hash, size_t position) {
     const struct map_rebuild *const rebuild = &map->rebuild;
     if (rebuild->task == MAP_INDEXING && position < rebuild->cursor) {
         map_index_remove(rebuild->next, hash, map_index_locate(rebuild->next, hash, position));

@@ -122,17 +122,25 @@ static ALWAYS_INLINE void map_fill(wr_thread *t, const wr_map *map, size_t posit
     map_store(t, &slot->value, entry.value, map->value_layout);
 }
 
-/* Makes a hole, which keeps nothing alive. */
-static ALWAYS_INLINE void map_vacate(wr_thread *t, const wr_map *map, size_t position) {
+/* Makes an entry keep nothing alive. */
+static ALWAYS_INLINE void map_wipe(wr_thread *t, const wr_map *map, size_t position) {
     struct map_entry *const slot = map_entry_at(map, position);
-    __builtin_prefetch(map_hash_at(map, position), 1); /* or the store holds up those after it */
-    *map_hash_at(map, position) = 0;
-    if (map->key_layout != MAP_PLAIN) {
-        WR_SET(t, slot->key, 0);
+    map_store(t, &slot->key, 0, map->key_layout);
+    map_store(t, &slot->value, 0, map->value_layout);
+}
+
+/* The same with no call, or else false. A store of 0 matters to the barrier only under `log_all`.
+ * As in wr_before_store, each address is in a register before the test. */
+static ALWAYS_INLINE bool map_try_wipe(const wr_thread *t, struct map_entry *entry) {
+    wr_word *key = &entry->key;
+    wr_word *value = &entry->value;
+    WR_HOLD_IN_ORDER_(value, key);
+    WR_HOLD_IN_ORDER_(key, value);
+    if (WR_UNLIKELY(PEEK((const volatile bool *)&t->log_all))) {
+        return false;
     }
-    if (map->value_layout != MAP_PLAIN) {
-        WR_SET(t, slot->value, 0);
-    }
+    *key = *value = 0;
+    return true;
 }
 
 /* Adds an entry whose key is absent to a table that is below its limit. */
@@ -145,20 +153,27 @@ static ALWAYS_INLINE void map_append(wr_thread *t, wr_map *map, map_hash hash,
     map_fill(t, map, position, hash, entry);
 }
 
-/* The rare part of map_erase: it moves `first` past holes, and keeps the next index in step. */
-INTERNAL void map_table_erased(wr_map *map, map_hash hash, size_t position);
+/* The rare part of map_unlink: it moves `first` past holes, and keeps the next index in step. */
+INTERNAL void map_table_unlinked(wr_map *map, map_hash hash, size_t position);
+
+/* Makes a hole of an entry that has been wiped. */
+static ALWAYS_INLINE void map_unlink(wr_map *map, map_hash hash, struct map_place place) {
+    map_hash *const kept = map_hash_at(map, place.position);
+    __builtin_prefetch(kept, 1); /* or the store holds up those after it */
+    map_index_remove(map->index, hash, place);
+    map->count--;
+    *kept = 0;
+    if (WR_UNLIKELY(map->rebuild.task == MAP_INDEXING) ||
+        (place.position == map->first && ++map->first < map->used &&
+         *map_hash_at(map, map->first) == 0)) {
+        map_table_unlinked(map, hash, place.position);
+    }
+}
 
 static ALWAYS_INLINE void map_erase(wr_thread *t, wr_map *map, map_hash hash,
                                     struct map_place place) {
-    map_index_remove(map->index, hash, place);
-    map->count--;
-    map_vacate(t, map, place.position);
-    const bool oldest = place.position == map->first;
-    map->first += oldest;
-    if ((oldest && map->first < map->used && *map_hash_at(map, map->first) == 0) ||
-        WR_UNLIKELY(map->rebuild.task == MAP_INDEXING)) {
-        map_table_erased(map, hash, place.position);
-    }
+    map_wipe(t, map, place.position);
+    map_unlink(map, hash, place);
 }
 
 /* Erases the entry at `position` of a weak table, if there is one and its key has died. */
