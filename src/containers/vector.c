@@ -213,9 +213,8 @@ wr_vec *wr_vec_from(wr_thread *t, wr_vec_kind kind, const wr_type *element, cons
     struct held_items held;
     items_hold(t, &held, items, count, element);
     wr_vec *const vec = vector_make(t, kind, element, __func__);
-    const bool filled = vec && vector_extend(t, vec, held.items, count, __func__) == WR_OK;
-    items_let_go(t, &held);
-    return filled ? vec : NULL;
+    items = items_let_go(t, &held);
+    return vec && vector_extend(t, vec, items, count, __func__) == WR_OK ? vec : NULL;
 }
 
 /* The caller roots `other`, which may be `vec`. */
