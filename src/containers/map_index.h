@@ -33,6 +33,10 @@ static ALWAYS_INLINE map_hash map_hash_from(uint64_t bits) {
     return (map_hash)bits | UINT32_C(1) << 31;
 }
 
+static ALWAYS_INLINE bool map_is_hash(uint32_t word) {
+    return word >> 31 != 0;
+}
+
 #define MAP_TAG_TOPS UINT64_C(0x808080808080)
 
 /* One in a group's count. A count that reaches its most, under a very poor hash, stays there. */

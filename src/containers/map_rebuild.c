@@ -40,7 +40,7 @@ static void map_pack_step(wr_thread *t, wr_map *map) {
             map_table_drop_if_dead(t, map, position);
         }
         const map_hash hash = *map_hash_at(map, position);
-        if (hash != 0 && rebuild->packed != position) {
+        if (map_is_hash(hash) && rebuild->packed != position) {
             const struct map_place place = map_index_locate(map->index, hash, position);
             place.group->positions[place.slot] = rebuild->packed;
             map_fill(t, map, rebuild->packed, hash, *map_entry_at(map, position));
@@ -48,7 +48,7 @@ static void map_pack_step(wr_thread *t, wr_map *map) {
             *map_hash_at(map, position) = 0;
             map->first = least(map->first, rebuild->packed);
         }
-        rebuild->packed += hash != 0;
+        rebuild->packed += map_is_hash(hash);
     }
     rebuild->cursor = (uint32_t)position;
     map->version++;
@@ -95,7 +95,7 @@ static void map_index_step(wr_thread *t, wr_map *map) {
         if (next.mask >= MAP_PAGE_GROUPS && i + MAP_LOOK_AHEAD < count) {
             __builtin_prefetch(map_group_at(next, hashes[i + MAP_LOOK_AHEAD], 0), 1);
         }
-        if (hashes[i] != 0) {
+        if (map_is_hash(hashes[i])) {
             map_index_add(next, hashes[i], from + i);
         }
     }

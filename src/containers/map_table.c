@@ -132,22 +132,36 @@ void map_table_drop_pages(wr_thread *t, wr_map *map) {
     map->room = map_capacity(map) < MAP_PAGE ? map->used : least(map->room, kept * MAP_PAGE);
 }
 
+/* The first entry from `position` on, or `used`. Plain holes have a loop of their own, in which no
+ * load waits for the one before. */
+static size_t map_skip_holes(const wr_map *map, size_t position) {
+    const struct map_rebuild *const rebuild = &map->rebuild;
+    const bool gap = rebuild->task == MAP_PACKING && position < rebuild->cursor;
+    const size_t end = gap ? rebuild->packed : map->used;
+    while (position < end) {
+        uint32_t word = 0;
+        while ((word = PEEK(map_hash_at(map, position))) == 0 && position + 1 < end) {
+            position++;
+        }
+        if (map_is_hash(word)) {
+            return position;
+        }
+        position += 1 + word;
+    }
+    return gap ? map_skip_holes(map, rebuild->cursor) : position;
+}
+
 void map_table_unlinked(wr_map *map, map_hash hash, size_t position) {
     const struct map_rebuild *const rebuild = &map->rebuild;
     if (rebuild->task == MAP_INDEXING && position < rebuild->cursor) {
         map_index_remove(rebuild->next, hash, map_index_locate(rebuild->next, hash, position));
     }
-    size_t first = map->first;
-    while (first < map->used && *map_hash_at(map, first) == 0) {
-        const bool gap = rebuild->task == MAP_PACKING && first >= rebuild->packed;
-        first = greatest(first + 1, gap ? rebuild->cursor : 0);
-    }
-    map->first = first;
+    map->first = map_skip_holes(map, map->first);
 }
 
 void map_table_drop_if_dead(wr_thread *t, wr_map *map, size_t position) {
     const map_hash hash = *map_hash_at(map, position);
-    if (hash != 0 &&
+    if (map_is_hash(hash) &&
         wr_ephemeron_has_key(t, (const wr_ephemeron *)map_entry_at(map, position)->key, NULL)) {
         map_erase(t, map, hash, map_index_locate(map->index, hash, position));
     }
@@ -156,8 +170,8 @@ void map_table_drop_if_dead(wr_thread *t, wr_map *map, size_t position) {
 void map_table_copy(wr_thread *t, wr_map *target, const wr_map *source) {
     for (size_t position = source->first; position < source->used; position++) {
         map_look_ahead(source, position, target->index);
-        const map_hash hash = *map_hash_at(source, position);
-        if (hash != 0) {
+        const map_hash hash = PEEK(map_hash_at(source, position));
+        if (map_is_hash(hash)) {
             map_append(t, target, hash, *map_entry_at(source, position));
         }
         container_step(t, position);
@@ -172,20 +186,43 @@ wr_map_iter wr_map_iterate(const wr_map *map) {
     return (wr_map_iter){.map = map, .position = map->first, .version = map->version};
 }
 
-bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value) {
+static ALWAYS_INLINE bool map_yield(wr_map_iter *iter, size_t position, wr_word *key,
+                                    wr_word *value) {
+    const struct map_entry *const entry = map_entry_at(iter->map, position);
+    iter->position = position + 1;
+    map_give(entry->key, key);
+    map_give(entry->value, value);
+    return true;
+}
+
+/* It notes how many holes it has passed, so that a table that has been thinned out is walked in
+ * time proportional to its entries. Threads that only read may race to do that. Packing is about to
+ * fill some of them. */
+static NOINLINE bool map_next_past_holes(wr_map_iter *iter, wr_word *key, wr_word *value) {
     const wr_map *const map = iter->map;
-    if (WR_UNLIKELY(iter->version != map->version)) {
-        iter->status = wr_fail(WR_CHANGED, "%s: the map grew during iteration", __func__);
-        return false;
-    }
-    for (size_t position = iter->position; position < map->used; position++) {
-        if (WR_LIKELY(*map_hash_at(map, position) != 0)) {
-            iter->position = position + 1;
-            map_give(map_entry_at(map, position)->key, key);
-            map_give(map_entry_at(map, position)->value, value);
-            return true;
-        }
+    const size_t hole = iter->position;
+    const size_t end = map_skip_holes(map, hole);
+    const uint32_t following = (uint32_t)least(end - hole - 1, INT32_MAX);
+    if (end != hole && map->rebuild.task != MAP_PACKING &&
+        PEEK(map_hash_at(map, hole)) != following) {
+        POKE(map_hash_at(map, hole), following);
     }
     iter->position = SIZE_MAX;
+    return end < map->used && map_yield(iter, end, key, value);
+}
+
+static COLD bool map_refuse_next(wr_map_iter *iter) {
+    iter->status = wr_fail(WR_CHANGED, "wr_map_next: the map grew during iteration");
     return false;
+}
+
+bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value) {
+    const wr_map *const map = iter->map;
+    const size_t position = iter->position;
+    if (WR_UNLIKELY(iter->version != map->version)) {
+        return map_refuse_next(iter);
+    }
+    return WR_LIKELY(position < map->used && map_is_hash(PEEK(map_hash_at(map, position))))
+               ? map_yield(iter, position, key, value)
+               : map_next_past_holes(iter, key, value);
 }

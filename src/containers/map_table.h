@@ -4,9 +4,11 @@
  *     address, so keys move freely, and rebuilding calls no hash function.
  *   - Entries and the index lie in pages of 32 KiB. So growing copies no entries but the first
  *     page's, and makes no large allocation, for which the thread would owe much marking at once.
- *   - Removing an entry leaves a hole, whose hash is 0. Holes count towards filling the table.
+ *   - Removing an entry leaves a hole, which counts towards filling the table. In place of a hash
+ *     it has a number of holes that are known to follow it. That stays true, since holes are only
+ *     ever filled in order from the first.
  *   - A full table is rebuilt in steps, among the additions that follow (map_rebuild.c). It is
- * whole between any two steps, so reading it takes no notice of them. */
+ *     whole between any two steps, so reading it takes no notice of them. */
 #ifndef WINDROW_CONTAINERS_MAP_TABLE_H
 #define WINDROW_CONTAINERS_MAP_TABLE_H
 
@@ -101,7 +103,8 @@ enum { MAP_LOOK_AHEAD = 24 };
 static ALWAYS_INLINE void map_look_ahead(const wr_map *map, size_t position,
                                          struct map_index index) {
     if (position + MAP_LOOK_AHEAD < map->used) {
-        __builtin_prefetch(map_group_at(index, *map_hash_at(map, position + MAP_LOOK_AHEAD), 0), 1);
+        const map_hash hash = PEEK(map_hash_at(map, position + MAP_LOOK_AHEAD));
+        __builtin_prefetch(map_group_at(index, hash, 0), 1);
     }
 }
 
@@ -165,7 +168,7 @@ static ALWAYS_INLINE void map_unlink(wr_map *map, map_hash hash, struct map_plac
     *kept = 0;
     if (WR_UNLIKELY(map->rebuild.task == MAP_INDEXING) ||
         (place.position == map->first && ++map->first < map->used &&
-         *map_hash_at(map, map->first) == 0)) {
+         !map_is_hash(*map_hash_at(map, map->first)))) {
         map_table_unlinked(map, hash, place.position);
     }
 }

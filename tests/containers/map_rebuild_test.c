@@ -50,15 +50,18 @@ static void add(model *m) {
     }
 }
 
-static void remove_one(model *m, bool oldest) {
-    while (m->oldest < m->next && !m->present[m->oldest]) {
-        m->oldest++;
-    }
-    const size_t id = m->oldest + (oldest ? 0 : rng_below(m->random, m->next - m->oldest + 1));
+static void remove_id(model *m, size_t id) {
     assert_int_equal(wr_map_remove(m->t, m->map, key_of(id), NULL), m->present[id]);
     m->seen[m->map->rebuild.task] += m->present[id];
     m->count -= m->present[id];
     m->present[id] = false;
+}
+
+static void remove_one(model *m, bool oldest) {
+    while (m->oldest < m->next && !m->present[m->oldest]) {
+        m->oldest++;
+    }
+    remove_id(m, m->oldest + (oldest ? 0 : rng_below(m->random, m->next - m->oldest + 1)));
 }
 
 static void grow_churn_and_shrink(wr_thread *t, rng *random) {
@@ -91,6 +94,35 @@ static void grow_churn_and_shrink(wr_thread *t, rng *random) {
 static void a_table_is_whole_between_steps(void **state) {
     (void)state;
     in_world(NULL, "roots=precise,verify", grow_churn_and_shrink);
+}
+
+static void walks_jump_holes_until_they_are_filled(void **state) {
+    enum { FILLED = 12000, APART = 50 };
+    static model m;
+    m = (model){.t = *state, .map = wr_map_new(*state, WR_BY_BITS, NULL, &wr_pointer_type)};
+    while (m.count < FILLED) {
+        add(&m);
+    }
+    for (size_t id = 0; id < FILLED; id++) {
+        if (id % APART != 0) {
+            remove_id(&m, id);
+        }
+    }
+    check_all(&m);
+    assert_int_equal(*map_hash_at(m.map, 1), APART - 2);
+    while (m.map->rebuild.task != MAP_PACKING) {
+        add(&m);
+    }
+    /* A hole just before the places that packing fills next. */
+    while (m.map->rebuild.task == MAP_PACKING) {
+        const size_t last = (size_t)m.map->rebuild.packed - 1;
+        if (last < FILLED / APART && m.present[last * APART]) {
+            remove_id(&m, last * APART);
+            check_all(&m);
+        }
+        add(&m);
+    }
+    assert_in_range(m.seen[MAP_PACKING], 2, SIZE_MAX);
 }
 
 static void reserving_one_at_a_time_takes_steps_too(void **state) {
@@ -135,6 +167,7 @@ static void removals_leave_the_index_as_new(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_table_is_whole_between_steps),
+        in_heap(walks_jump_holes_until_they_are_filled),
         in_heap(reserving_one_at_a_time_takes_steps_too),
         in_heap(removals_leave_the_index_as_new),
     };
