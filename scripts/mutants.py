@@ -75,7 +75,7 @@ MUTANTS = [
     ("gang-skips-own-roots", "collect/minor_mark.c",
      "roots_visit_thread(m, &log.visitor);", ""),
     ("written-roots-skipped", "heap/root_pages.c",
-     "? PAGE_PLAIN : PAGE_YOUNG", "? PAGE_PLAIN : PAGE_OLD"),
+     "POKE(&run->state, PAGE_YOUNG);", "POKE(&run->state, PAGE_OLD);"),
 ]
 
 

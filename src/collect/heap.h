@@ -29,6 +29,7 @@
 #ifndef WINDROW_COLLECT_HEAP_H
 #define WINDROW_COLLECT_HEAP_H
 
+#include "collect/ahead.h"
 #include "collect/attachment.h"
 #include "collect/destructors.h"
 #include "collect/embedder.h"
@@ -58,6 +59,7 @@ struct wr_heap {
     struct holds holds;
     struct major major;
     struct tracking tracking;
+    struct ahead ahead;
     struct weak weak;
     struct finalizers finalizers;
     struct destructors destructors;

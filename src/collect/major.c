@@ -247,6 +247,7 @@ void major_begin(struct pause *pause) {
     tracking_begin_pass(heap);
     marker_init(&marker, heap, MAJOR, false);
     major_visit_roots(pause, &marker, ROOTS_SNAPSHOT);
+    ahead_forget(heap);
     if (policy_marks_stopped(&heap->pacing.policy)) {
         recorder_set_fallback(&heap->recorder, &heap->major.record, WR_FALLBACK_RESCUED);
         major_run(pause, &marker, NEVER, true);
@@ -279,6 +280,7 @@ static void major_trace_stopped(struct pause *pause, enum moving moving) {
         return;
     }
     struct marker marker;
+    ahead_discard(heap);
     major_start_marking(pause, &pause->cycle);
     heap->major.walked = true;
     marker_init(&marker, heap, MAJOR, copying);

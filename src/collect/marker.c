@@ -5,7 +5,10 @@
 #include "trace/root_log.h"
 
 void marker_init(struct marker *marker, wr_heap *heap, enum generation generation, bool copying) {
-    *marker = (struct marker){.heap = heap, .trace = &heap->traces[generation], .copying = copying};
+    *marker = (struct marker){.heap = heap,
+                              .trace = &heap->traces[generation],
+                              .copying = copying,
+                              .root_allowance = SIZE_MAX};
     if (copying) {
         evacuator_begin(&marker->evacuator, marker->trace, heap->copier, heap->tracer);
         marker->visitor = &marker->evacuator.visitor;
@@ -26,7 +29,7 @@ static void marker_show_roots(struct marker *marker, wr_visitor *visitor, enum r
 
 void marker_prepare_roots(const struct marker *marker, enum root_set set) {
     root_pages_refresh(&marker->heap->space.root_pages,
-                       roots_are_young(set) ? PASS_SKIP_UNWRITTEN : PASS_SKIP_PLAIN);
+                       roots_are_young(set) ? PAGE_UNREAD : PAGE_LOGGED, marker->root_allowance);
 }
 
 void marker_visit_roots(struct marker *marker, enum root_set set) {
@@ -47,7 +50,8 @@ void marker_visit_roots(struct marker *marker, enum root_set set) {
         marker_show_roots(marker, &log.visitor, set);
         root_log_close(&log);
     }
-    heap->tracking.roots_ns = greatest(heap->tracking.roots_ns, os_now() - start);
+    heap->ahead.roots_ns = greatest(heap->ahead.roots_ns, os_now() - start);
+    heap->ahead.saw_old_roots |= !roots_are_young(set);
 }
 
 struct tracer *marker_tracer_for(const struct marker *marker, struct mutator *member) {

@@ -10,6 +10,7 @@ struct marker {
     struct trace *trace;
     wr_visitor *visitor; /* what it is shown is marked by the next drain */
     bool copying;
+    size_t root_allowance; /* see root_pages.h */
     struct evacuator evacuator;
 };
 

@@ -75,9 +75,14 @@ static bool minor_trace(struct pause *pause, struct minor_report *report) {
     trace_begin(trace);
     marker_init(&marker, heap, MINOR, copying);
 
+    if (routine && !copying) {
+        marker.root_allowance = policy_root_allowance(&heap->pacing.policy);
+    }
     struct minor_marking marking = {.pause = pause, .marker = &marker, .routine = routine};
     bool finished = minor_mark(&marking);
     report->fixed_ns = policy_fixed_root_ns(marking.roots_ns, heap->space.root_pages.written);
+    /* To give up for the size of the roots says nothing about what survives. */
+    report->skipped = root_pages_ran_over(&heap->space.root_pages);
     const uint64_t clearing = pause_step(pause, &pause->cycle, WR_STEP_WEAK);
     report->marked = trace->bytes;
     if (finished) {
@@ -172,8 +177,8 @@ void minor_collect(struct pause *pause) {
         .skipped = minor_is_skipped(pause),
     };
     tracking_before_minor(pause, !report.skipped, &report);
-    report.abandoned = !report.skipped && !minor_trace(pause, &report);
-    const bool traced = !report.skipped && !report.abandoned;
+    const bool traced = !report.skipped && minor_trace(pause, &report);
+    report.abandoned = !report.skipped && !traced;
 
     const uint64_t sweeping = pause_step(pause, &pause->cycle, WR_STEP_SWEEP);
     remembered_clear(space);

@@ -8,16 +8,16 @@
 #include "os/machine.h"
 #include "trace/root_log.h"
 
-/* However slow the stop was, the trace gets half of the pause's budget or twice the time spent on
- * roots, whichever is longer. */
 uint64_t minor_deadline(const struct minor_marking *marking, uint64_t start) {
     const struct pause *const pause = marking->pause;
-    const uint64_t allowed = greatest((pause->deadline - pause->start) / 2, 2 * marking->roots_ns);
+    const uint64_t allowed = policy_least_trace_ns(&pause->heap->pacing.policy, marking->roots_ns);
     return marking->routine ? greatest(pause->deadline, start + allowed) : NEVER;
 }
 
 static uint64_t minor_marking_deadline(const struct minor_marking *marking) {
-    return minor_deadline(marking, marking->roots_end);
+    return root_pages_ran_over(&marking->marker->heap->space.root_pages)
+               ? 0
+               : minor_deadline(marking, marking->roots_end);
 }
 
 static void minor_raise(_Atomic uint64_t *word, uint64_t value) {
@@ -182,5 +182,6 @@ bool minor_mark(struct minor_marking *marking) {
         gang_run(world, minor_mark_task, marking);
     }
     trace_close(marker->trace);
-    return marking->parked_all && marking->remembered_all && trace_is_quiet(marker->trace);
+    return !root_pages_ran_over(&world->space->root_pages) && marking->parked_all &&
+           marking->remembered_all && trace_is_quiet(marker->trace);
 }

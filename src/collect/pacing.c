@@ -103,6 +103,7 @@ struct ledger pacing_ledger(const wr_heap *heap) {
                            .marked = trace_bytes_so_far(&heap->traces[MAJOR]),
                            .rescued = major_rescued(heap),
                            .needs_pause = major_is_waiting(heap),
+                           .reads_ahead = heap->ahead.bytes > 0,
                            .has_worker = heap->helpers.count > 0,
                            .worker_marks = helpers_are_marking(&heap->helpers),
                            .marks_garbage =

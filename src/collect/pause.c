@@ -68,7 +68,8 @@ static void pause_generational(struct pause *pause) {
     if (heap->world.phase == WR_PHASE_IDLE) {
         if (heap->options.incremental &&
             (request->what == WR_REQUEST_MAJOR ||
-             (request->cause == WR_CAUSE_ALLOCATION && pacing_cycle_is_due(heap)))) {
+             (request->cause == WR_CAUSE_ALLOCATION && pacing_cycle_is_due(heap))) &&
+            ahead_is_ready(pause)) {
             major_begin(pause);
         }
     } else if (request->outrun) {

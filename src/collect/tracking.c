@@ -2,7 +2,6 @@
 #include "collect/tracking.h"
 
 #include "collect/heap.h"
-#include "mutator/roots.h"
 #include "os/machine.h"
 #include "report/errors.h"
 
@@ -117,29 +116,6 @@ static void tracking_guard(struct pause *pause) {
     heap->tracking.guard_ns += os_now() - start;
 }
 
-static void survey_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
-    (void)visitor;
-    (void)slot;
-    (void)word;
-}
-
-static void tracking_survey_roots(struct pause *pause) {
-    wr_heap *const heap = pause->heap;
-    struct root_pages *const pages = &heap->space.root_pages;
-    const struct survey_plan plan = policy_plan_survey(
-        &heap->pacing.policy, heap->tracking.roots_ns, pages->gained, pages->lost);
-    if (plan.ns == 0) {
-        return;
-    }
-    wr_visitor surveyor = {.space = &heap->space, .pin = survey_pin, .pages = pages};
-    pause_step(pause, &pause->cycle, WR_STEP_ROOTS);
-    pages->pass = PASS_SURVEY;
-    roots_visit(&heap->world, &surveyor, ROOTS_YOUNG);
-    root_pages_end_survey(pages, plan.bytes_min, os_now() + plan.ns,
-                          heap->options.tracking == TRACKING_ON);
-    tracking_log_fault(heap);
-}
-
 void tracking_end_pause(struct pause *pause) {
     wr_heap *const heap = pause->heap;
     const struct written *const written = &heap->space.written;
@@ -154,8 +130,6 @@ void tracking_end_pause(struct pause *pause) {
     heap->world.promotes_all |= !tracking_allows_generations(heap);
     heap->space.written.lapsed =
         policy_skips_nursery(&heap->pacing.policy) && !world_is_marking(&heap->world);
-    if (heap->tracking.roots_ns != 0) {
-        tracking_survey_roots(pause);
-    }
-    heap->tracking.roots_ns = 0;
+    ahead_end_pause(pause);
+    tracking_log_fault(heap);
 }

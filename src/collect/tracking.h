@@ -24,7 +24,6 @@ struct tracking {
     unsigned remarks;   /* that this cycle has tried */
     uint64_t guard_ns;  /* spent since the last minor collection */
     uint64_t faults;    /* as of then */
-    uint64_t roots_ns;  /* the longest visit of the roots in this pause */
     const char *logged; /* the last reason for not tracking that the log gave */
 };
 
@@ -45,7 +44,7 @@ INTERNAL bool tracking_walk(wr_heap *heap);
  * done by the `deadline`, which is otherwise moved as far as the policy allows. */
 INTERNAL bool tracking_remark(wr_heap *heap, uint64_t *deadline);
 
-/* As every pause that collects ends: guards pages, surveys the roots, or stops tracking. */
+/* As every pause that collects ends: guards pages, works ahead on the roots, or stops tracking. */
 INTERNAL void tracking_end_pause(struct pause *pause);
 
 #endif

@@ -1,9 +1,9 @@
 /* Pages of roots that a pause need not scan: static data, registered ranges and stacks.
  *
- * When roots take long, a pause ends with a SURVEY, which resets their pages in the kernel's watch
- * and lists them. Each later pause begins by asking which have been written, and resets those
- * again. Nothing is young once a pause is over, so a minor collection scans only the written pages.
- * A major one skips the pages that are PLAIN: no word on them points into the heap.
+ * When roots take long, their pages are listed and reset in the kernel's watch (root_survey.h).
+ * Each later pause begins by asking which have been written, and resets those again. Nothing is
+ * young once a pause is over, so a minor collection scans only the written pages. A major one skips
+ * those that have been read ahead of it.
  *
  * A fault costs as much as several scans, so a page leaves the list if it is written before pause
  * after pause. So does one that is written and has ceased to be a root.
@@ -12,55 +12,51 @@
 #ifndef WINDROW_HEAP_ROOT_PAGES_H
 #define WINDROW_HEAP_ROOT_PAGES_H
 
+#include "heap/page_runs.h"
 #include "heap/ranges.h"
 
 struct space;
 
-enum page_state {
-    PAGE_PLAIN,
-    PAGE_OLD,    /* it may point to old objects */
-    PAGE_YOUNG,  /* or to young ones, since it has been written */
-    PAGE_WRITTEN /* and not read since: it may not be a root any more, nor even be readable */
-};
+/* To ask about a shorter range costs as much as to scan it. */
+#define ROOT_RANGE_MIN (16 * KIB)
 
-/* A run that is PAGE_WRITTEN is one page long. */
-struct page_run {
-    struct os_range range;
-    uint8_t state;
-    uint8_t heat; /* the pauses in a row before which it was written */
-};
+/* A page leaves the list if it is written when it is this hot. */
+enum { ROOT_HEAT_MAX = 2 };
 
-/* In order, and disjoint. */
-struct page_runs {
-    struct page_run *items;
-    size_t count, capacity;
-};
-
-enum root_pass { PASS_SKIP_UNWRITTEN, PASS_SKIP_PLAIN, PASS_SURVEY };
+/* A visit scans the roots, or only finds where they are: those that are not listed, or all. */
+enum root_pass { PASS_SCAN, PASS_FIND_UNLISTED, PASS_FIND_ALL };
 
 struct root_pages {
     struct space *space;
-    enum root_pass pass; /* what a visitor that has these pages is doing */
-    struct page_runs listed, spare;
-    struct ranges *surveyed; /* the roots that were not on the list */
-    size_t surveyed_bytes;
+    struct page_list list;
+    enum root_pass pass;    /* what a visitor that has these pages is doing */
+    enum page_state skip;   /* a scan skips this state and those before it */
     size_t written;         /* pages, at the latest refresh */
-    _Atomic size_t scanned; /* bytes that have been handed out since */
-    size_t gained, lost;    /* bytes: that the last survey listed, and that have left since */
+    _Atomic size_t scanned; /* bytes that have needed scanning since */
+    size_t allowance;       /* past this many a scan is given no more, and is incomplete */
+
+    /* What a pass has found. Every word of the second is an ambiguous root. */
+    struct ranges *found, *found_ambiguous;
+    size_t found_bytes;
+    size_t gained, lost; /* bytes: that the last survey listed, and that have left since */
 };
 
-/* Before the roots are visited for a trace. */
-INTERNAL void root_pages_refresh(struct root_pages *pages, enum root_pass pass);
+/* Before the roots are scanned for a trace. */
+INTERNAL void root_pages_refresh(struct root_pages *pages, enum page_state skip, size_t allowance);
+
+/* Before they are visited only to be found. */
+INTERNAL void root_pages_begin_finding(struct root_pages *pages, enum root_pass pass);
 
 /* Takes from the front of `rest` what can be skipped, and then returns the piece to scan. That may
- * be empty. Except in a survey, any number of threads may call it. */
-INTERNAL struct os_range root_pages_next(struct root_pages *pages, struct os_range *rest);
+ * be empty. In a scan, any number of threads may call it. */
+INTERNAL struct os_range root_pages_next(struct root_pages *pages, struct os_range *rest,
+                                         bool ambiguous);
 
-/* After the roots have been visited with PASS_SURVEY. Lists as many as it can by the deadline, but
- * none unless they came to at least `worthwhile` bytes. */
-INTERNAL void root_pages_end_survey(struct root_pages *pages, size_t worthwhile, uint64_t deadline,
-                                    bool insist);
+static inline bool root_pages_ran_over(const struct root_pages *pages) {
+    return pages->scanned > pages->allowance;
+}
 
-INTERNAL void root_pages_release(struct root_pages *pages);
+/* For when the log has been used, or thrown away. */
+INTERNAL void root_pages_forget_log(struct root_pages *pages);
 
 #endif

@@ -1,6 +1,7 @@
 /* Making a space, sharing its lock, and counting its objects. */
 #include "heap/space.h"
 
+#include "heap/root_survey.h"
 #include "os/checker.h"
 #include "os/memory.h"
 
@@ -32,7 +33,7 @@ bool space_init(struct space *space, size_t span) {
 void space_destroy(struct space *space) {
     os_checker_resize_root(space->base, space->extent, 0);
     os_checker_permit(space->base, space->extent);
-    root_pages_release(&space->root_pages);
+    root_survey_release(&space->root_pages);
     os_watch_close(&space->written.watch);
     arena_destroy(&space->arena);
     os_unmap(space->reservation.start, space->reservation.size);

@@ -121,10 +121,11 @@ static OS_VECTOR_CODE const any_word *visit_skip_plain(const struct space *space
 }
 
 /* Takes from `rest` the next piece that has to be scanned. It may be empty. */
-static struct os_range visit_next_piece(const wr_visitor *visitor, struct os_range *rest) {
+static struct os_range visit_next_piece(const wr_visitor *visitor, struct os_range *rest,
+                                        bool ambiguous) {
     const struct os_range whole = *rest;
     if (visitor->pages && whole.low + UNIT <= whole.high) {
-        return root_pages_next(visitor->pages, rest);
+        return root_pages_next(visitor->pages, rest, ambiguous);
     }
     rest->low = rest->high;
     return whole;
@@ -174,9 +175,14 @@ static void visit_as_words(wr_visitor *visitor, struct os_range range) {
     visit_in_pieces(visitor, &(struct visit_job){visit_words_piece, &words, pieces});
 }
 
+/* Pieces are often single pages that lie far apart, so each is fetched while the last is read. */
 void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
-    while (range.low < range.high) {
-        const struct os_range piece = visit_next_piece(visitor, &range);
+    for (struct os_range next = visit_next_piece(visitor, &range, true);
+         next.low < next.high || range.low < range.high;) {
+        const struct os_range piece = next;
+        next = visit_next_piece(visitor, &range, true);
+        os_prefetch_words((const any_word *)next.low,
+                          least(excess(next.high, next.low), UNIT) / WORD_SIZE);
         visitor->words ? visit_as_words(visitor, piece)
                        : visit_piece(visitor, piece, visit_ambiguous_words);
     }
@@ -205,7 +211,7 @@ void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type
     /* A value that lies across a page that is skipped may be visited with both pieces. */
     for (struct os_range rest = {low, low + count * type->size};
          !type->trace && rest.low < rest.high;) {
-        const struct os_range piece = visit_next_piece(visitor, &rest);
+        const struct os_range piece = visit_next_piece(visitor, &rest, false);
         const size_t skew = piece.low > low ? (piece.low - low) % type->size : 0;
         for (uintptr_t at = piece.low - skew;
              visitor->exact && piece.low < piece.high && at < piece.high; at += type->size) {
@@ -241,7 +247,7 @@ static ALWAYS_INLINE void visit_conservative_words(wr_visitor *visitor, const an
 
 void visit_conservative_range(wr_visitor *visitor, struct os_range range) {
     while (range.low < range.high) {
-        visit_piece(visitor, visit_next_piece(visitor, &range), visit_conservative_words);
+        visit_piece(visitor, visit_next_piece(visitor, &range, false), visit_conservative_words);
     }
 }
 

@@ -78,8 +78,8 @@ static void registry_visit_variables_piece(wr_visitor *visitor, const void *root
 
 static void registry_visit_variables(const struct counted_set *set, wr_visitor *visitor,
                                      bool ambiguous) {
-    const bool surveying = visitor->pages && visitor->pages->pass == PASS_SURVEY; /* only ranges */
-    if (!surveying && (ambiguous || visitor->exact)) {
+    const bool finding = visitor->pages && visitor->pages->pass != PASS_SCAN; /* only ranges */
+    if (!finding && (ambiguous || visitor->exact)) {
         visit_in_pieces(visitor, &(struct visit_job){registry_visit_variables_piece,
                                                      &(struct variables){set, ambiguous},
                                                      registry_pieces(set)});

@@ -119,6 +119,34 @@ void roots_visit_thread(const struct mutator *m, wr_visitor *visitor) {
     roots_visit_own(m, visitor, true);
 }
 
+enum { THREADS_PER_PIECE = 8 };
+
+/* Whoever visits a piece takes the next few threads. */
+struct thread_job {
+    const struct mutator *_Atomic *next;
+    bool young_only;
+};
+
+static void roots_visit_some_threads(wr_visitor *visitor, const void *roots, size_t piece) {
+    (void)piece;
+    const struct thread_job *const job = roots;
+    for (size_t i = 0; i < THREADS_PER_PIECE; i++) {
+        const struct mutator *m = *job->next;
+        while (m && !atomic_compare_exchange_weak(job->next, &m, m->next)) {
+        }
+        if (m) {
+            roots_visit_own(m, visitor, job->young_only);
+        }
+    }
+}
+
+static void roots_visit_threads(const struct world *world, wr_visitor *visitor, bool young_only) {
+    const struct mutator *_Atomic next = world->mutators;
+    visit_in_pieces(visitor, &(struct visit_job){roots_visit_some_threads,
+                                                 &(struct thread_job){&next, young_only},
+                                                 world->mutator_count / THREADS_PER_PIECE + 1});
+}
+
 void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
     if (world->embedded && visitor->pin) {
         world->embedded->visit(visitor, set);
@@ -126,8 +154,8 @@ void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
     if (!world->precise_roots && visitor->pin) {
         thread_roots_visit(world, visitor, roots_are_young(set) ? &world->thread_census : NULL);
     }
-    for (const struct mutator *m = world->mutators; m && set != ROOTS_YOUNG_COMMON; m = m->next) {
-        roots_visit_own(m, visitor, roots_are_young(set));
+    if (set != ROOTS_YOUNG_COMMON) {
+        roots_visit_threads(world, visitor, roots_are_young(set));
     }
     if (!roots_are_young(set) || world->no_barrier) {
         stacks_visit_active(world, visitor, false, NEVER);

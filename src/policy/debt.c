@@ -83,6 +83,19 @@ bool policy_cycle_is_due(const struct policy *policy, const struct ledger *ledge
             (pauses && policy->minors >= pauses));
 }
 
+/* Whether the program has run since the last pause for as long as that took, over `haste`. */
+static bool debt_is_rested(const struct ledger *ledger, uint64_t haste) {
+    return (ledger->now - ledger->pause_end) * haste >= ledger->pause_end - ledger->pause_start;
+}
+
+/* Pauses that read roots ahead leave the program half of the time, unless it would use up the room
+ * that they need. */
+static bool debt_owes_reading(const struct policy *policy, const struct ledger *ledger) {
+    enum { SLICES = 256 };
+    return debt_is_rested(ledger, 1) ||
+           debt_surviving(policy, ledger) >= debt_room(policy, ledger) / SLICES;
+}
+
 wr_request policy_trigger(const struct policy *policy, const struct ledger *ledger) {
     const bool due = policy_cycle_is_due(policy, ledger);
     if (!due && !ledger_is_in_cycle(ledger) &&
@@ -94,8 +107,12 @@ wr_request policy_trigger(const struct policy *policy, const struct ledger *ledg
     }
     const uint64_t spent = ledger->young + ledger->remembered * REMEMBERED_COST +
                            excess(ledger->external, policy->nursery.external);
-    /* A nursery is cut short to start a cycle on time. */
-    if (due && spent + ledger->coming >= least(nursery_size(policy), policy->headroom) / 4) {
+    /* A nursery is cut short to start a cycle on time. The program's own minor collections may cut
+     * every one shorter still. */
+    const uint64_t since_due = spent + ledger->coming + excess(ledger->old, policy->trigger);
+    if (due &&
+        (ledger->reads_ahead ? debt_owes_reading(policy, ledger)
+                             : since_due >= least(nursery_size(policy), policy->headroom) / 4)) {
         return WR_REQUEST_MAJOR;
     }
     return spent > 0 && spent + ledger->coming >= nursery_budget(policy) ? WR_REQUEST_MINOR
@@ -134,8 +151,7 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
 
     /* Pauses for the major cycle alone leave the program half of the time, a quarter once it is in
      * arrears, and none once it is overdue. */
-    const bool rested = (ledger->now - ledger->pause_end) * (arrears > 0 ? 3 : 1) >=
-                        ledger->pause_end - ledger->pause_start;
+    const bool rested = debt_is_rested(ledger, arrears > 0 ? 3 : 1);
     if (request.what != WR_REQUEST_NONE || request.outrun ||
         (ledger->needs_pause && (rested || overdue))) {
         request.what = request.what == WR_REQUEST_NONE ? WR_REQUEST_MINOR : request.what;

@@ -109,7 +109,8 @@ struct advice policy_advise_worker(const struct policy *policy, const struct led
         advice.request.what = WR_REQUEST_MINOR;
         advice.ns = late ? advice.ns : (ledger->needs_pause ? 1 : 4) * PAUSE_DELAY_MIN;
     } else if (now >= cycle_time) {
-        advice.task = TASK_PAUSE;
+        advice.task =
+            !ledger->reads_ahead || since_pause >= PAUSE_DELAY_MIN ? TASK_PAUSE : TASK_NONE;
         advice.request.what = WR_REQUEST_MAJOR;
     } else {
         /* The window of allocation has to empty before the last of the spare memory goes. */

@@ -33,6 +33,7 @@ struct ledger {
     uint64_t rescued; /* the part of those that only weak reads reached */
     unsigned remarks; /* with no barrier: the times that it has tried to end marking */
     bool needs_pause; /* the cycle can go no further without one */
+    bool reads_ahead; /* the next is put off while pauses read its roots */
     bool shading;     /* this thread's barrier has cost about a slice since it last asked */
     bool has_worker, worker_marks; /* a background worker exists, and has a CPU to mark on */
     bool marks_garbage;            /* finalizers or destructors may keep garbage for a cycle */
@@ -65,6 +66,21 @@ struct minor_report {
     uint64_t tracking_ns, faults; /* with no barrier: what finding the written pages cost */
     bool skipped;                 /* everything was promoted without a trace */
     bool abandoned;               /* or because the trace ran out of time */
+};
+
+struct root_report {
+    uint64_t ns, bytes; /* that the roots took, and that needed reading */
+    uint64_t gained,
+        lost; /* bytes that the last survey listed, and that have left the list since */
+    bool gave_up;
+};
+
+/* The roots, in bytes, as a major cycle is about to start. */
+struct reading_survey {
+    uint64_t unlisted, listed;
+    uint64_t unread;   /* of those that are listed */
+    uint64_t done;     /* listed or read for this cycle, so far */
+    uint64_t roots_ns; /* that the minor collection spent on roots */
 };
 
 struct major_report {

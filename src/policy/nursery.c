@@ -86,8 +86,10 @@ enum minor_method policy_minor_method(const struct policy *policy,
     if (weak_ns > allowed) {
         return MINOR_PROMOTE;
     }
-    /* It also reads each registered variable slowly and alone, however little survives. */
-    const bool pays = survey->variables * PLACE_NS < policy->options->pause_ns / 4 &&
+    /* It also reads all the roots slowly and alone, however little survives. Before the first pause
+     * there is no telling how large they are. */
+    const bool pays = policy->allocated != 0 &&
+                      survey->variables * PLACE_NS < policy->options->pause_ns / 4 &&
                       policy->nursery.peak_survival < COPYING_SURVIVAL_MAX &&
                       survey->movable > survey->bytes / COPYING_SHARE_MIN;
     return pays && weak_ns + copying_ns <= allowed ? MINOR_COPY : MINOR_MARK;
@@ -136,10 +138,19 @@ static void nursery_weigh_tracking(struct policy *policy, const struct minor_rep
     }
 }
 
+/* Slow roots earn a longer trace, or they would be read more often for it. It is twice as long
+ * while the whole pause stays within a few goals. */
+uint64_t policy_least_trace_ns(const struct policy *policy, uint64_t fixed_ns) {
+    const uint64_t goal = policy->options->pause_ns;
+    return greatest(goal / 3,
+                    clamped(excess(WORST_PAUSES * goal, fixed_ns), fixed_ns, 2 * fixed_ns));
+}
+
 static uint64_t nursery_resize(const struct policy *policy, const struct minor_report *report,
                                uint64_t each) {
     const uint64_t margin = policy->nursery.clearing ? 4 : 2; /* against being abandoned */
-    const uint64_t allowed = greatest(policy->options->pause_ns / margin, report->fixed_ns);
+    const uint64_t allowed = greatest(policy->options->pause_ns / margin,
+                                      policy_least_trace_ns(policy, report->fixed_ns) / 2);
     const uint64_t pause = report->fixed_ns + report->trace_ns + tracking_cost_ns(report);
     if (report->abandoned || report->trace_ns > allowed) {
         return each - each / (policy->nursery.skip > 0 ? 8 : 4);
@@ -193,7 +204,8 @@ void policy_after_minor(struct policy *policy, const struct ledger *ledger,
         nursery->skip_step = clamped(least(nursery->skip_step, SKIP_STEP_MAX) / 8 * (slow ? 7 : 9),
                                      NURSERY_MIN, SKIP_STEP_MAX);
         nursery->skip = excess(nursery->skip, greatest(report->young, NURSERY_MIN));
-    } else if (report->young >= NURSERY_MIN / 2) { /* less says little about a full nursery */
+    } else if (report->young >= NURSERY_MIN / 2 && !ledger->reads_ahead) {
+        /* One that was cut so short says little about a full nursery. */
         nursery->promotion = share_between((double)promoted / (double)report->young, 0, 1);
         nursery_plan_skips(policy, report, size);
         nursery->each = nursery_resize(policy, report, size / nursery->threads);

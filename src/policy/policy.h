@@ -65,6 +65,7 @@ struct doubt {
 
 struct surveys {
     unsigned since, interval; /* in pauses whose roots were slow */
+    uint64_t usual_bytes;     /* of roots that a pause is expected to read */
 };
 
 struct policy {
@@ -211,14 +212,26 @@ INTERNAL void policy_note_tracking(struct policy *policy, bool active);
 INTERNAL uint64_t policy_remark_ns(const struct policy *policy, unsigned attempts);
 INTERNAL bool policy_remark_fits(struct policy *policy, unsigned attempts, uint64_t units);
 
-/* For any heap, after a pause that visited the roots. It is told the bytes that the last survey
- * listed, and those that have left the list since. */
+/* How long a routine minor collection may trace after its roots, however slow the stop was. */
+INTERNAL uint64_t policy_least_trace_ns(const struct policy *policy, uint64_t fixed_ns);
+
+/* The bytes of roots past which a routine minor collection gives up. */
+INTERNAL uint64_t policy_root_allowance(const struct policy *policy);
+
+/* For any heap, after a pause that visited the roots. */
 struct survey_plan {
-    uint64_t ns;        /* how long to survey for; 0 for not at all */
-    uint64_t bytes_min; /* fewer are not worth watching */
+    uint64_t ns;        /* how long to work on them for; 0 for not at all */
+    uint64_t bytes_min; /* fewer are not worth it */
+    bool survey;        /* look for pages to list, as well as reading those that are */
 };
-INTERNAL struct survey_plan policy_plan_survey(struct policy *policy, uint64_t roots_ns,
-                                               uint64_t gained, uint64_t lost);
+INTERNAL struct survey_plan policy_plan_survey(struct policy *policy, struct root_report report);
+INTERNAL void policy_note_unfinished_survey(struct policy *policy);
+
+/* Whether the cycle that is requested may be put off for its roots, and what to do about them
+ * first. With nothing to do, it starts. */
+INTERNAL bool policy_may_read_ahead(const struct policy *policy, const struct request *request);
+INTERNAL struct survey_plan policy_plan_reading(const struct policy *policy,
+                                                struct reading_survey survey);
 
 /* How much of the time that the roots took would stay the same with a smaller nursery. */
 INTERNAL uint64_t policy_fixed_root_ns(uint64_t roots_ns, uint64_t written_pages);

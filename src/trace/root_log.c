@@ -40,7 +40,8 @@ static ALWAYS_INLINE void root_log_add(struct root_log *log, const size_t *entri
     }
     struct root_block *const block = log->block;
     if (WR_UNLIKELY(!block)) {
-        for (size_t i = 0; i < count; i++) {
+        log->overflowed = true;
+        for (size_t i = 0; i < count && !log->ahead; i++) {
             root_log_show(&log->trace->shader, entries[i]);
         }
         return;
@@ -104,7 +105,9 @@ static ALWAYS_INLINE void root_log_batches(struct root_log *log, const any_word 
     size_t offsets[2 * ROOT_BATCH + OS_VECTOR_WORDS];
     for (size_t count = 0; word < end; word += count) {
         count = least((size_t)(end - word), ROOT_BATCH);
-        os_prefetch_words(word + ROOT_AHEAD, ROOT_BATCH);
+        if (end - word > ROOT_AHEAD) {
+            os_prefetch_words(word + ROOT_AHEAD, ROOT_BATCH);
+        }
         if (vectors && !tags && count == ROOT_BATCH &&
             !os_block_points_in(&filter, word, ~(wr_word)0) &&
             !os_block_points_in(&filter, word + OS_VECTOR_BLOCK, ~(wr_word)0)) {
@@ -171,6 +174,7 @@ void root_log_assist(struct trace *trace) {
     if (job) {
         struct root_log log;
         root_log_open(&log, trace);
+        log.visitor.pages = &trace->space->root_pages;
         root_log_take_pieces(&log, job);
         root_log_close(&log);
     }
@@ -201,6 +205,12 @@ static bool root_log_consume(const struct trace *trace, struct root_block *block
     }
     arena_free(&trace->space->arena, block, sizeof *block);
     return true;
+}
+
+void root_log_discard(struct trace *trace) {
+    for (struct root_block *block = NULL; (block = trace_take_roots(trace)) != NULL;) {
+        arena_free(&trace->space->arena, block, sizeof *block);
+    }
 }
 
 void root_log_close_into(struct root_log *log, wr_visitor *visitor) {

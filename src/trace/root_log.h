@@ -22,6 +22,8 @@ struct root_log {
     wr_visitor visitor; /* logs what it is shown, or shades it if memory is short */
     struct trace *trace;
     struct root_block *block; /* being filled, or NULL */
+    bool ahead;               /* the trace has not begun, so nothing may be shaded */
+    bool overflowed;          /* memory was short */
 };
 
 /* Full blocks join the trace's queued work, and closing adds the last. */
@@ -31,6 +33,9 @@ INTERNAL void root_log_close(struct root_log *log);
 /* Closes the log, but shows the last block to the caller's own tracer, which has its objects near.
  */
 INTERNAL void root_log_close_into(struct root_log *log, wr_visitor *visitor);
+
+/* Frees the blocks that the trace has not replayed. */
+INTERNAL void root_log_discard(struct trace *trace);
 
 /* Joins in reading roots, if some are being shared. Any thread may, in the trace or not. */
 INTERNAL void root_log_assist(struct trace *trace);

@@ -287,9 +287,7 @@ void trace_abandon(struct trace *trace) {
     trace_set_units(trace, 0);
     for (struct part part; trace_take_postponed(trace, &part);) {
     }
-    for (struct root_block *block = NULL; (block = trace_take_roots(trace)) != NULL;) {
-        arena_free(&trace->space->arena, block, sizeof *block);
-    }
+    root_log_discard(trace);
     parts_clear(&trace->weak_holders, &trace->space->arena);
     for (size_t segment = 0; (segment = trace_dequeue(trace, 0)) != 0;) {
         const struct word_range words = segment_words(trace->space, segment);

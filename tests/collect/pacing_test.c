@@ -12,6 +12,14 @@ static void one_large_array_replaced_in_a_loop_takes_a_few_arrays(fixture *f) {
     }
 }
 
+static void cycles_start_though_the_program_collects_every_nursery_itself(fixture *f) {
+    for (int round = 0; round < 2000; round++) {
+        f->roots[0] = wr_alloc_bytes_uninit(f->t, 30 * KB);
+        wr_collect_minor(f->t);
+    }
+    assert_in_range(wr_bytes_used(f->heap), 0, 32 * MB);
+}
+
 /* Small garbage first, so that nothing is expected to survive. */
 static void a_large_request_counts_before_it_is_granted(fixture *f) {
     const size_t size = 64 * MB;
@@ -211,6 +219,7 @@ int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
         test_with(one_large_array_replaced_in_a_loop_takes_a_few_arrays, precise),
+        test_with(cycles_start_though_the_program_collects_every_nursery_itself, precise),
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(outside_memory_counts_like_the_heap_beside_it, precise),

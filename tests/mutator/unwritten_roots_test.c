@@ -12,10 +12,10 @@ enum { PAGE = 64 * 1024, WORDS = PAGE / sizeof(void *), PAGES = 16 };
 
 static _Alignas(PAGE) void *volatile statics[PAGES][WORDS];
 
-/* Enough collections for a survey. */
+/* Enough collections for a survey, and for its pages to be read. */
 static void settle(fixture *f) {
     for (size_t i = 0; i < 40; i++) {
-        wr_collect_minor(f->t);
+        i % 4 == 3 ? wr_collect(f->t) : wr_collect_minor(f->t);
     }
 }
 

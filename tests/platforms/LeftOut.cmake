@@ -5,7 +5,7 @@ if(NOT WINDROW_SYSTEM STREQUAL linux)
   list(APPEND WINDROW_TESTS_LEFT_OUT faults fuzz libgc package spin
     collect.tracking mutator.disturbed_waits mutator.late_signals mutator.replaced_malloc
     mutator.single_step mutator.stack_changes mutator.thread_roots mutator.undeclared_waits
-    mutator.unwritten_roots)
+    mutator.large_roots mutator.unwritten_roots)
 endif()
 if(WIN32)
   # These need fork, signals, swapcontext, or a plug-in that finds symbols in its program.

@@ -1,0 +1,114 @@
+#include "collect/ahead.h"
+
+#include "collect/heap.h"
+#include "heap/root_survey.h"
+#include "mutator/roots.h"
+#include "os/machine.h"
+#include "trace/root_log.h"
+
+static void ahead_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
+    (void)visitor;
+    (void)slot;
+    (void)word;
+}
+
+static struct root_pages *ahead_find_roots(struct pause *pause, enum root_pass pass,
+                                           enum root_set set) {
+    wr_heap *const heap = pause->heap;
+    struct root_pages *const pages = &heap->space.root_pages;
+    wr_visitor finder = {.space = &heap->space, .pin = ahead_pin, .pages = pages};
+    pause_step(pause, &pause->cycle, WR_STEP_ROOTS);
+    root_pages_begin_finding(pages, pass);
+    roots_visit(&heap->world, &finder, set);
+    return pages;
+}
+
+void ahead_forget(wr_heap *heap) {
+    root_pages_forget_log(&heap->space.root_pages);
+    heap->ahead.bytes = 0;
+}
+
+void ahead_discard(wr_heap *heap) {
+    root_log_discard(&heap->traces[MAJOR]);
+    ahead_forget(heap);
+}
+
+/* After PASS_FIND_UNLISTED. */
+static void ahead_survey(wr_heap *heap, size_t worthwhile, uint64_t deadline) {
+    if (!root_survey(&heap->space.root_pages, worthwhile, deadline,
+                     heap->options.tracking == TRACKING_ON)) {
+        policy_note_unfinished_survey(&heap->pacing.policy);
+    }
+}
+
+/* The log takes words as ambiguous, which precise roots are not. With no barrier a cycle has no
+ * snapshot, and reads the roots again at its end. Both gain only from skipping plain pages. */
+static bool ahead_logs(const wr_heap *heap) {
+    return !heap->world.precise_roots && !heap->options.no_barrier;
+}
+
+/* Returns true if there is more to read. */
+static bool ahead_read_slice(struct pause *pause, uint64_t slice_ns) {
+    wr_heap *const heap = pause->heap;
+    struct root_log log;
+    root_log_open(&log, &heap->traces[MAJOR]);
+    log.ahead = true;
+    struct root_pages *const pages = ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG);
+    const uint64_t deadline = greatest(pause->deadline, os_now() + slice_ns);
+    const size_t bytes = root_read_ahead(pages, ahead_logs(heap) ? &log.visitor : NULL, deadline);
+    root_log_close(&log);
+    heap->ahead.bytes += bytes;
+    if (log.overflowed) {
+        ahead_discard(heap);
+    }
+    return !log.overflowed && bytes != 0 && os_now() >= deadline;
+}
+
+bool ahead_is_ready(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    struct root_pages *const pages = &heap->space.root_pages;
+    const struct page_runs *const runs = &pages->list.listed;
+    if (!policy_may_read_ahead(&heap->pacing.policy, &pause->request)) {
+        return true;
+    }
+    if (heap->ahead.roots_ns == 0) { /* no minor collection has asked what was written */
+        root_pages_refresh(pages, PAGE_UNREAD, SIZE_MAX);
+    }
+    ahead_find_roots(pause, PASS_FIND_UNLISTED, ROOTS_YOUNG_COMMON);
+    const struct survey_plan plan = policy_plan_reading(
+        &heap->pacing.policy,
+        (struct reading_survey){pages->found_bytes, page_runs_size(runs, PAGE_PLAIN),
+                                page_runs_size(runs, ahead_logs(heap) ? PAGE_OLD : PAGE_UNREAD),
+                                heap->ahead.bytes, heap->ahead.roots_ns});
+    if (plan.survey) {
+        ahead_survey(heap, plan.bytes_min, os_now() + plan.ns);
+        heap->ahead.bytes += pages->gained;
+        heap->ahead.roots_ns = 0; /* this pause needs no other survey */
+        return pages->gained == 0;
+    }
+    return plan.ns == 0 || !ahead_read_slice(pause, plan.ns);
+}
+
+void ahead_end_pause(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    struct policy *const policy = &heap->pacing.policy;
+    struct root_pages *const pages = &heap->space.root_pages;
+    struct ahead *const ahead = &heap->ahead;
+    if (ahead->roots_ns == 0) {
+        return;
+    }
+    const struct survey_plan plan = policy_plan_survey(
+        policy, (struct root_report){ahead->roots_ns, pages->scanned, pages->gained, pages->lost,
+                                     root_pages_ran_over(pages)});
+    const uint64_t start = os_now();
+    if (plan.survey) {
+        ahead_find_roots(pause, PASS_FIND_UNLISTED, ROOTS_YOUNG);
+        ahead_survey(heap, plan.bytes_min, start + plan.ns);
+    }
+    if (plan.ns != 0 && ahead->saw_old_roots &&
+        page_runs_size(&pages->list.listed, PAGE_UNREAD) >= plan.bytes_min) {
+        root_read_ahead(ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG), NULL, start + plan.ns);
+    }
+    ahead->roots_ns = 0;
+    ahead->saw_old_roots = false;
+}
