@@ -109,6 +109,9 @@ static void stop_press(const struct stop *stop, struct mutator *m) {
             lateness->cpu_now - lateness->cpu_then >= stop_patience(m)) {
             lateness->interruptible = true;
         }
+        if (lateness->interruptible && lateness->cpu_signalled == 0) {
+            lateness->cpu_signalled = lateness->cpu_now;
+        }
         interrupt_thread(host, stop->effort == STOP_POLITE || !lateness->interruptible);
     }
 }
@@ -156,8 +159,11 @@ static bool stop_gives_up(const struct stop *stop) {
     if (stop->effort == STOP_POLITE) {
         return stop->waited >= LIMIT_POLITE;
     }
-    const bool computes =
-        !lateness->interruptible && lateness->cpu_now - lateness->cpu_then >= LIMIT_PROMPT_CPU;
+    /* One that runs on after an interruption is in a long system call, or in the C library's sort.
+     */
+    const uint64_t since = lateness->cpu_signalled ? lateness->cpu_signalled : lateness->cpu_then;
+    const bool computes = (lateness->cpu_signalled || !lateness->interruptible) &&
+                          lateness->cpu_now - since >= LIMIT_PROMPT_CPU;
     if (stop->effort == STOP_IF_PROMPT && (computes || stop->late_wait >= LIMIT_PROMPT)) {
         return true;
     }
@@ -206,6 +212,7 @@ static void stop_begin(struct stop *stop) {
     struct world *const world = stop->world;
     for (struct mutator *m = world->mutators; m; m = m->next) {
         struct lateness *const lateness = &m->lateness;
+        lateness->cpu_signalled = 0;
         if (PEEK(&lateness->polled)) {
             POKE(&lateness->polled, false);
             lateness->pressed = false;

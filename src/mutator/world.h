@@ -32,6 +32,7 @@ struct lateness {
     bool unreachable;           /* and has named it for not answering */
     _Atomic bool interruptible; /* this stop takes it wherever it is */
     uint64_t cpu_then, cpu_now; /* its CPU time when it was first and last found late, or 0 */
+    uint64_t cpu_signalled;     /* and when this stop first interrupted it, or 0 */
 };
 
 /* One thread's attachment to one heap, as far as this room knows it. */
