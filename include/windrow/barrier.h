@@ -9,10 +9,15 @@
 
 WR_BEGIN_DECLS
 
-/* For an offset below `t->span`. */
+/* The bit in one of the thread's maps for an offset below `t->span`. */
+WR_INLINE bool wr_offset_is_in(const uint64_t *map, uintptr_t offset) {
+    /* Relaxed: a live object's bit is cleared only while this thread is stopped, and one that has
+     * just been set may be missed. */
+    return WR_LOAD_RELAXED_(uint64_t, &map[offset >> 10]) >> (offset >> 4 & 63) & 1;
+}
+
 WR_INLINE bool wr_offset_is_young(const wr_thread *t, uintptr_t offset) {
-    /* Relaxed: the bit of a live object changes only while this thread is stopped. */
-    return WR_LOAD_RELAXED_(uint64_t, &t->young[offset >> 10]) >> (offset >> 4 & 63) & 1;
+    return wr_offset_is_in(t->young, offset);
 }
 
 /* Whether `location` is in an old object, the only place where a plain store may not do. */
@@ -31,7 +36,8 @@ WR_INLINE bool wr_store_matters(const wr_thread *t, const volatile void *locatio
     }
     const uintptr_t offset = (value & t->address_mask) - t->base;
     return WR_LOAD_RELAXED_(bool, &t->log_all) ||
-           (offset < t->span && wr_offset_is_young(t, offset));
+           (offset < t->span && wr_offset_is_young(t, offset) &&
+            !wr_offset_is_in(t->remembered, (uintptr_t)location - t->base));
 }
 
 /* The out-of-line half of the barrier: `value` is about to be stored in an old object. */

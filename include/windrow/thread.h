@@ -28,7 +28,8 @@ struct wr_thread {
     bool log_all;            /* every store into an old object needs the barrier's slow path */
     const void *slot_object; /* with `slot_index`, the latest wr_will_write_slot's */
     size_t slot_index;
-    uint64_t epoch; /* rises whenever a location may have come to need the barrier */
+    uint64_t epoch;             /* rises whenever a location may have come to need the barrier */
+    const uint64_t *remembered; /* like `young`: old places that the next pause will look at */
 };
 
 /* Attaches the calling thread and returns its handle, or NULL if memory is short. Attaching again

@@ -275,87 +275,112 @@ static bool barrier_cards_cover(struct mutator *m, const struct slot *slot, size
     return covered;
 }
 
-/* Most words are not young, so they are tested a cache line at a time. */
-static void barrier_log_copied(struct mutator *m, size_t from, const char *source, size_t size) {
+/* Most words are not young, or go where young ones have gone before. So they are tested a cache
+ * line of the target at a time. */
+static ALWAYS_INLINE void barrier_log_copied(struct mutator *m, size_t from, const char *source,
+                                             size_t size) {
     enum { LINE = 8 * WORD_SIZE };
-    size_t at = round_up(from, WORD_SIZE) - from;
-    while (at + WORD_SIZE <= size) {
-        const size_t end = least(at + LINE, size - WORD_SIZE + 1);
-        bool young = false;
-        for (size_t word = at; word < end; word += WORD_SIZE) {
-            young |= barrier_must_remember(m, wr_word_at(source + word));
+    const wr_thread thread = {
+        .base = m->thread.base, .span = m->thread.span, .young = m->thread.young};
+    const bool plain = m->space->tags.address == ~(wr_word)0 && !m->world->audits_stores;
+    const size_t end = round_down(from + size, WORD_SIZE);
+    for (size_t at = round_up(from, WORD_SIZE), next = 0; at < end; at = next) {
+        next = least(round_down(at, LINE) + LINE, end);
+        const uint64_t places = low_bits((next - 1) / GRANULE - at / GRANULE + 1);
+        const uint64_t remembered =
+            PEEK(&m->thread.remembered[at / BITMAP_WORD_SPAN]) >> at / GRANULE % WORD_BITS;
+        if ((remembered & places) == places) {
+            continue;
         }
-        for (size_t word = at; young && word < end; word += WORD_SIZE) {
-            barrier_log_place(m, from + word, wr_word_at(source + word));
+        bool young = !plain;
+        for (size_t word = at; word < next; word += WORD_SIZE) {
+            young |=
+                barrier_offset_is_young(&thread, wr_word_at(source + (word - from)) - thread.base);
         }
-        at += LINE;
+        for (size_t word = at; young && word < next; word += WORD_SIZE) {
+            barrier_log_place(m, word, wr_word_at(source + (word - from)));
+        }
     }
 }
 
-/* Finds the old object that a bulk write goes to, and does all but remember its new values. False
- * if there is no need to. */
-static bool barrier_before_range(struct mutator *m, const void *target, size_t size) {
-    const size_t from = space_offset(m->space, target);
-    struct slot slot;
-    if (!wr_needs_barrier(&m->thread, target) || !space_locate(m->space, from, &slot)) {
-        return false;
+/* The barrier for a copy to part of an old object, or with no source for a clearing. */
+static ALWAYS_INLINE void barrier_before_range(struct mutator *m, const struct slot *slot,
+                                               size_t from, const char *source, size_t size) {
+    const uintptr_t target = m->thread.base + from;
+    if (!source && m->world->audits_stores) {
+        barrier_log(m, &m->places, from, true);
     }
-    if (slot.bin->scan == SCAN_CALLBACK) {
-        barrier_announce(m, &slot, true);
+    if (slot->bin->scan == SCAN_CALLBACK) {
+        barrier_announce(m, slot, true);
     }
-    if (!slot.bin->layout->traced ||
+    const bool remembers = source && !PEEK(&m->world->promotes_all);
+    if (!slot->bin->layout->traced || !(remembers || world_is_marking(m->world)) ||
         (size >= BULK_SHORT &&
-         barrier_cards_cover(m, &slot, from - slot.start, from - slot.start + size))) {
+         barrier_cards_cover(m, slot, from - slot->start, from - slot->start + size))) {
+        return;
+    }
+    if (world_is_marking(m->world)) {
+        poison_excuse(m->space, (struct os_range){round_down(target, WORD_SIZE),
+                                                  round_up(target + size, WORD_SIZE)});
+        for (size_t at = round_down(from, WORD_SIZE); at < from + size; at += WORD_SIZE) {
+            barrier_log_overwritten(m, at);
+        }
+    }
+    if (remembers) {
+        poison_excuse(m->space, (struct os_range){(uintptr_t)source, (uintptr_t)source + size});
+        barrier_log_copied(m, from, source, size);
+    }
+}
+
+/* False unless `target` is in an old object. */
+static ALWAYS_INLINE bool barrier_locate_range(const struct mutator *m, const void *target,
+                                               size_t size, struct slot *slot, const char *call) {
+    const size_t from = space_offset(m->space, target);
+    if (!wr_needs_barrier(&m->thread, target) || !space_locate(m->space, from, slot)) {
         return false;
     }
-    poison_excuse(m->space, (struct os_range){round_down((uintptr_t)target, WORD_SIZE),
-                                              round_up((uintptr_t)target + size, WORD_SIZE)});
-    for (size_t at = round_down(from, WORD_SIZE); world_is_marking(m->world) && at < from + size;
-         at += WORD_SIZE) {
-        barrier_log_overwritten(m, at);
+    if (WR_UNLIKELY(size > slot->start + slot_size(m->space, slot) - from)) {
+        wr_panic("%s: %zu bytes at %p run past the end of an object of type %s", call, size, target,
+                 slot->bin->type->name);
     }
     return true;
 }
 
 /* Copies, or with no source clears, in one critical section. */
-static void barrier_write_piece(struct mutator *m, char *target, const char *source, size_t size) {
+static ALWAYS_INLINE void barrier_write_piece(struct mutator *m, char *target, const char *source,
+                                              size_t size, const char *call) {
+    struct slot slot;
     critical_enter();
-    if (barrier_before_range(m, target, size) && source && !PEEK(&m->world->promotes_all)) {
-        poison_excuse(m->space, (struct os_range){(uintptr_t)source, (uintptr_t)source + size});
-        barrier_log_copied(m, space_offset(m->space, target), source, size);
-    }
-    if (!source && m->world->audits_stores && wr_needs_barrier(&m->thread, target)) {
-        barrier_log(m, &m->places, space_offset(m->space, target), true);
+    if (barrier_locate_range(m, target, size, &slot, call)) {
+        barrier_before_range(m, &slot, space_offset(m->space, target), source, size);
     }
     source ? memmove(target, source, size) : memset(target, 0, size);
     critical_leave();
 }
 
-static void barrier_check_range(const struct mutator *m, const void *target, size_t size,
-                                const char *call) {
-    const size_t from = space_offset(m->space, target);
-    struct slot slot;
-    if (size > 0 && wr_needs_barrier(&m->thread, target) && space_locate(m->space, from, &slot) &&
-        size > slot.start + slot_size(m->space, &slot) - from) {
-        wr_panic("%s: %zu bytes at %p run past the end of an object of type %s", call, size, target,
-                 slot.bin->type->name);
-    }
-}
-
 /* Pieces end on whole words of the target, and go in the order that overlapping ranges need. */
-static void barrier_write_range(struct mutator *m, char *target, const char *source, size_t size,
-                                const char *call) {
+static NOINLINE void barrier_write_pieces(struct mutator *m, char *target, const char *source,
+                                          size_t size, const char *call) {
     const bool backwards = source && (uintptr_t)target - (uintptr_t)source < size;
-    barrier_check_range(m, target, size, call);
+    barrier_locate_range(m, target, size, &(struct slot){0}, call);
     for (size_t low = 0, high = size; low < high;) {
         const uintptr_t edge = (uintptr_t)target + (backwards ? high : low);
         const size_t piece = least(high - low, backwards ? BULK_PIECE + edge % WORD_SIZE
                                                          : BULK_PIECE - edge % WORD_SIZE);
         const size_t at = backwards ? (high -= piece) : (low += piece) - piece;
-        barrier_write_piece(m, target + at, source ? source + at : NULL, piece);
+        barrier_write_piece(m, target + at, source ? source + at : NULL, piece, call);
     }
     wr_keep_alive(target);
     wr_keep_alive(source);
+}
+
+static ALWAYS_INLINE void barrier_write_range(struct mutator *m, char *target, const char *source,
+                                              size_t size, const char *call) {
+    if (size > BULK_PIECE) {
+        barrier_write_pieces(m, target, source, size, call);
+    } else if (size > 0) {
+        barrier_write_piece(m, target, source, size, call);
+    }
 }
 
 void wr_copy(wr_thread *t, void *target, const void *source, size_t size) {

@@ -70,7 +70,8 @@ static struct mutator *mutator_enrol(struct world *world) {
     *m = (struct mutator){
         .thread = {.runs = (wr_run *)allocator->runs,
                    .base = (uintptr_t)space->base,
-                   .young = space->young},
+                   .young = space->young,
+                   .remembered = space->remembered[0]},
         .space = space,
         .world = world,
         .host = &this_host,

@@ -192,6 +192,30 @@ static void repeated_long_copies_lose_nothing(fixture *f) {
     }
 }
 
+/* Long enough between pauses for the log to be emptied, after which stores take no slow path. */
+static void places_that_are_written_again_and_again_lose_nothing(fixture *f) {
+    enum { COUNT = 40, MOST = 12 };
+    cell **const slots = f->roots[0] = wr_alloc_pointers(f->t, COUNT);
+    size_t keys[COUNT] = {0};
+    rng r = rng_new(0);
+    for (size_t key = 1; key <= 20000; key++) {
+        const size_t to = rng_below(&r, COUNT - MOST);
+        const size_t from = rng_below(&r, COUNT - MOST);
+        const size_t count = rng_below(&r, MOST + 1);
+        WR_SET(f->t, slots[from], cell_new(f->t, &movable_cell_type, key));
+        keys[from] = key;
+        wr_copy(f->t, &slots[to], &slots[from], count * sizeof(cell *));
+        memmove(&keys[to], &keys[from], count * sizeof *keys);
+        if (rng_one_in(&r, 200)) {
+            rng_one_in(&r, 2) ? wr_collect_minor(f->t) : (void)wr_collect_slice(f->t);
+            for (size_t i = 0; i < COUNT; i++) {
+                assert_true(keys[i] == 0 ||
+                            (wr_inspect(f->t, slots[i], NULL) && slots[i]->key == keys[i]));
+            }
+        }
+    }
+}
+
 int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
@@ -201,6 +225,7 @@ int main(void) {
         test_in_every_mode(a_bulk_copy_may_overlap_and_need_not_be_whole_words, precise),
         test_in_every_mode(repeated_long_copies_lose_nothing,
                            "roots=precise,verify,slice=5us,pause=20us"),
+        test_with(places_that_are_written_again_and_again_lose_nothing, "roots=precise,verify"),
         test_with(no_number_of_stores_between_safepoints_is_too_many, precise),
         test_with(nothing_is_lost_while_the_barrier_is_off, "roots=precise,workers=0"),
         test_in_every_mode(threads_share_a_lock_free_stack, "roots=precise,stress=10000"),
