@@ -286,6 +286,9 @@ void policy_after_major(struct policy *policy, const struct ledger *ledger,
                                       least(policy->peak_alive, ledger->doomed));
         policy->peak_time = ledger->now;
     }
+    if (report->cause == WR_CAUSE_REQUEST) {
+        idle_after_request(policy, ledger);
+    }
     tracking_after_major(policy, ledger->work, report);
     policy->work = ledger->work;
     policy->mark_ns = report->fixed_ns + report->mark_ns;

@@ -77,12 +77,27 @@ bool policy_confirm_idle_cycle(struct policy *policy, const struct ledger *ledge
     return worthwhile;
 }
 
+/* A program that asks for a collection after each of its phases would otherwise fault the same
+ * memory in for every one. */
+void idle_after_request(struct policy *policy, const struct ledger *ledger) {
+    const bool again = ledger->now - policy->request_time <= SECOND;
+    const uint64_t filled =
+        least(ledger->heap + ledger->spare,
+              policy->live + excess(ledger->allocated, policy->allocated_at_request));
+    policy->recurring = again ? least(filled, policy->filled) : 0;
+    policy->filled = filled;
+    policy->allocated_at_request = ledger->allocated;
+    policy->request_time = ledger->now;
+}
+
 /* What the heap will use before its next cycle ends or, once it has settled, in a second or two. */
 uint64_t policy_keep(const struct policy *policy, const struct ledger *ledger) {
     const uint64_t peak = policy_expected_peak(policy);
     const uint64_t room = excess(policy->ceiling, SPARE_MIN + ledger->external);
+    const uint64_t recurring = ledger->now - policy->request_time <= SECOND ? policy->recurring : 0;
     const uint64_t wanted =
-        greatest(excess(least(peak + peak / 8, room), ledger->heap), nursery_size(policy));
+        greatest(excess(greatest(least(peak + peak / 8, room), recurring), ledger->heap),
+                 nursery_size(policy));
     return SPARE_MIN + ledger->coming +
            (idle_has_settled(policy, ledger)
                 ? least(wanted, excess(ledger->allocated, policy->window_allocated[1]))

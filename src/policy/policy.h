@@ -119,6 +119,10 @@ struct policy {
     uint64_t settled_size, growth_time, promoted_at_idle;
     uint64_t review_time, activity, activity_seen; /* the last as of the latest idle cycle */
     uint64_t window_time, window_allocated[2], stand_in_time;
+
+    /* The collections that the program asks for: the memory that it filled before the last one, and
+     * before both of the last two. */
+    uint64_t request_time, allocated_at_request, filled, recurring;
 };
 
 /* Works out the plan. The first time, all but the settings are zero. */
@@ -263,6 +267,7 @@ INTERNAL void doubt_after_start(struct policy *policy);
 INTERNAL uint64_t doubt_discount(const struct policy *policy, const struct ledger *ledger,
                                  uint64_t marked);
 INTERNAL void idle_observe(struct policy *policy, const struct ledger *ledger);
+INTERNAL void idle_after_request(struct policy *policy, const struct ledger *ledger);
 INTERNAL void idle_after_start(struct policy *policy, const struct ledger *ledger);
 
 /* What an allocating thread does for a heap that has no background worker. */

@@ -1,4 +1,4 @@
-/* How much memory the policy lets a nursery take, whatever its pauses seem to cost. */
+/* How much memory the policy lets a small heap take, whatever its pauses seem to cost. */
 #include "policy/policy.h"
 #include "support/test.h"
 
@@ -70,11 +70,37 @@ static void unused_runs_stop_counting_as_survivors(void **state) {
     assert_false(policy_cycle_is_due(&policy, &ledger));
 }
 
+/* The spare memory that is kept after wr_collect, which finds that `filled` bytes are all dead. */
+static uint64_t kept_after_request(struct policy *policy, struct ledger *ledger, uint64_t filled,
+                                   uint64_t after_ns) {
+    ledger->now += after_ns;
+    ledger->allocated += filled;
+    ledger->spare = greatest(ledger->spare, filled);
+    policy_observe(policy, ledger);
+    policy_after_start(policy, ledger);
+    policy_after_major(policy, ledger, &(struct major_report){.cause = WR_CAUSE_REQUEST});
+    return policy_keep(policy, ledger);
+}
+
+static void memory_is_kept_only_for_phases_that_come_again_soon(void **state) {
+    (void)state;
+    struct options options;
+    struct policy policy = policy_of_small_heap(&options);
+    struct ledger ledger = {.now = 10 * SECOND, .threads = 1, .cpus = 2};
+    assert_in_range(kept_after_request(&policy, &ledger, 200 * MIB, SECOND / 4), 0, 32 * MIB);
+    assert_in_range(kept_after_request(&policy, &ledger, 200 * MIB, SECOND / 4), 200 * MIB,
+                    232 * MIB);
+    assert_in_range(kept_after_request(&policy, &ledger, 0, MILLISECOND), 0, 32 * MIB);
+    assert_in_range(kept_after_request(&policy, &ledger, 200 * MIB, SECOND / 4), 0, 32 * MIB);
+    assert_in_range(kept_after_request(&policy, &ledger, 200 * MIB, 2 * SECOND), 0, 32 * MIB);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(roots_that_are_slow_but_few_earn_no_more_than_their_size),
         cmocka_unit_test(unused_runs_stop_counting_as_survivors),
         cmocka_unit_test(a_nursery_that_is_spread_thin_shrinks_to_fit_the_ceiling),
+        cmocka_unit_test(memory_is_kept_only_for_phases_that_come_again_soon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
