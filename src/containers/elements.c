@@ -93,22 +93,17 @@ void elements_copy(wr_thread *t, void *target, const void *source, size_t size, 
     }
 }
 
-void *elements_copy_in_pieces(wr_thread *t, void *target, const void *source, size_t size,
-                              bool traced) {
+void *elements_copy_long(wr_thread *t, void *target, const void *source, size_t size, bool traced) {
+    WR_ROOT(t, target);
+    WR_ROOT(t, source);
     size_t done = 0;
-    if (size > CONTAINER_PIECE_BYTES) {
-        WR_ROOT(t, target);
-        WR_ROOT(t, source);
-        for (; size - done > CONTAINER_PIECE_BYTES; done += CONTAINER_PIECE_BYTES) {
-            container_prefault((char *)target + done, CONTAINER_PIECE_BYTES, size);
-            elements_copy(t, (char *)target + done, (const char *)source + done,
-                          CONTAINER_PIECE_BYTES, traced);
-            container_safepoint(t);
-        }
+    for (; size - done > CONTAINER_PIECE_BYTES; done += CONTAINER_PIECE_BYTES) {
+        container_prefault((char *)target + done, CONTAINER_PIECE_BYTES, size);
+        elements_copy(t, (char *)target + done, (const char *)source + done, CONTAINER_PIECE_BYTES,
+                      traced);
+        container_safepoint(t);
     }
-    if (size != 0) {
-        elements_copy(t, (char *)target + done, (const char *)source + done, size - done, traced);
-    }
+    elements_copy(t, (char *)target + done, (const char *)source + done, size - done, traced);
     return target;
 }
 

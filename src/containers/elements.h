@@ -58,8 +58,18 @@ static inline void container_prefault(void *piece, size_t size, size_t total) {
 
 /* elements_copy in pieces, from the first byte on. A safepoint that roots the objects which
  * `target` and `source` point into, and returns where `target` is afterwards. */
-INTERNAL void *elements_copy_in_pieces(wr_thread *t, void *target, const void *source, size_t size,
-                                       bool traced);
+INTERNAL void *elements_copy_long(wr_thread *t, void *target, const void *source, size_t size,
+                                  bool traced);
+
+/* The same for any size, and a safepoint only if that is over a piece. */
+static ALWAYS_INLINE void *elements_copy_in_pieces(wr_thread *t, void *target, const void *source,
+                                                   size_t size, bool traced) {
+    if (WR_UNLIKELY(size > CONTAINER_PIECE_BYTES)) {
+        return elements_copy_long(t, target, source, size, traced);
+    }
+    elements_copy(t, target, source, size, traced);
+    return target;
+}
 
 /* Fails unless `items` can be the address of `count` elements. */
 INTERNAL wr_status items_check(const void *items, size_t count, const wr_type *element,

@@ -24,7 +24,7 @@ static size_t *string_count_cache(const wr_string *string) {
 }
 
 /* A string of `length` bytes yet to be written. */
-static wr_string *string_make(wr_thread *t, size_t length, const char *call) {
+static ALWAYS_INLINE wr_string *string_make(wr_thread *t, size_t length, const char *call) {
     const size_t extra = sizeof(wr_string) + (length < STRING_LONG ? 1 : 2 * sizeof(size_t));
     wr_string *const string = wr_alloc_sized(t, &string_object_type, wr_size_of(extra, length, 1));
     if (!string) {
@@ -32,11 +32,11 @@ static wr_string *string_make(wr_thread *t, size_t length, const char *call) {
         return NULL;
     }
     *string = (wr_string){.length = length};
-    string_storage(string)[length] = '\0';
     size_t *const cache = string_count_cache(string);
     if (cache) {
         *cache = 0;
     }
+    string_storage(string)[length] = '\0';
     return string;
 }
 
@@ -67,7 +67,7 @@ static size_t string_validate(wr_thread *t, const char **bytes, size_t length) {
     wr_frame frame;
     wr_frame_push(t, &frame, (void *)bytes, 1, &wr_pointer_type);
     size_t done = 0;
-    for (bool more = length != 0; more;) {
+    for (bool more = true; more;) {
         const size_t end = least(length, done + CONTAINER_PIECE_BYTES);
         done += wr_utf8_valid_length(*bytes + done, end - done);
         more = end < length && end - done < CHARACTER_MAX; /* a piece may end inside a character */
@@ -83,7 +83,8 @@ static wr_string *string_copy(wr_thread *t, const char *bytes, size_t length, co
     if (string_check_source(bytes, length, 1, call) != WR_OK) {
         return NULL;
     }
-    const size_t valid = string_validate(t, &bytes, length);
+    const size_t valid = length <= CONTAINER_PIECE_BYTES ? wr_utf8_valid_length(bytes, length)
+                                                         : string_validate(t, &bytes, length);
     if (valid < length) {
         wr_fail(WR_BAD_UTF8, "%s: not valid UTF-8 at offset %zu (byte 0x%02X)", call, valid,
                 (unsigned char)bytes[valid]);

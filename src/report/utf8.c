@@ -54,16 +54,19 @@ void utf8_make_printable(char *text) {
     }
 }
 
-/* How many bytes at the start are ASCII, counted in whole words. */
-static size_t utf8_ascii_words(const char *bytes, size_t length) {
-    size_t done = 0;
-    for (uint64_t word = 0; length - done >= sizeof word; done += sizeof word) {
-        memcpy(&word, bytes + done, sizeof word);
-        if ((word & UINT64_C(0x8080808080808080)) != 0) {
-            break;
+static bool utf8_word_is_ascii(const char *bytes) {
+    return (wr_word_at(bytes) & UINT64_C(0x8080808080808080)) == 0;
+}
+
+/* Skips ASCII from `done` on, by words. The last word may overlap the one before. */
+static size_t utf8_skip_ascii(const char *bytes, size_t length, size_t done) {
+    enum { WORD = sizeof(wr_word) };
+    for (; length - done >= WORD; done += WORD) {
+        if (!utf8_word_is_ascii(bytes + done)) {
+            return done;
         }
     }
-    return done;
+    return length >= WORD && utf8_word_is_ascii(bytes + length - WORD) ? length : done;
 }
 
 size_t wr_utf8_valid_length(const char *bytes, size_t length) {
@@ -74,10 +77,7 @@ size_t wr_utf8_valid_length(const char *bytes, size_t length) {
         if (width == 0) {
             break;
         }
-        done += width;
-        if (width == 1) {
-            done += utf8_ascii_words(bytes + done, length - done);
-        }
+        done = width == 1 ? utf8_skip_ascii(bytes, length, done + 1) : done + width;
     }
     return done;
 }
