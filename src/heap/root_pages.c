@@ -142,9 +142,9 @@ struct os_range root_pages_next(struct root_pages *pages, struct os_range *rest,
         return (struct os_range){0, 0};
     }
     const struct os_range piece = root_pages_cut(&pages->list.listed, rest, pages->skip);
-    return (pages->scanned += excess(piece.high, piece.low)) <= pages->allowance
-               ? piece
-               : (struct os_range){0, 0};
+    const size_t size = excess(piece.high, piece.low);
+    const size_t scanned = atomic_fetch_add(&pages->scanned, size) + size;
+    return scanned <= pages->allowance ? piece : (struct os_range){0, 0};
 }
 
 void root_pages_forget_log(struct root_pages *pages) {
