@@ -96,7 +96,7 @@ static inline void timer_place(timer_heap *heap, timer_entry timer) {
 }
 
 static bool timer_task_exists(const timer_heap *heap, wr_persistent task) {
-    return persistent_is_valid(&heap->owner->world.persistents, task);
+    return persistent_is_valid(&heap->owner->world, task);
 }
 
 /* Pops the next timer that has not been cancelled. */

@@ -111,7 +111,7 @@ static inline void weak_keep_finalizer(void *record, unsigned flags, void *argum
 void weak_visit_young(struct marker *marker) {
     wr_heap *const heap = marker->heap;
     struct keeper keeper = {&heap->space, marker->visitor, 0, 0};
-    persistents_visit(&heap->world.persistents, marker->visitor, false, true);
+    persistents_visit_young(&heap->world.persistents, marker->visitor, false);
     records_walk_young(&heap->space,
                        &(struct record_walk){TYPE_FINALIZER, weak_keep_finalizer, &keeper});
     marker->trace->objects += keeper.objects;
@@ -122,7 +122,7 @@ uint64_t weak_clear_young(wr_heap *heap) {
     struct clearer clearer = clearer_for(heap, MINOR);
     records_walk_young(&heap->space,
                        &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer});
-    persistents_visit(&heap->world.persistents, &clearer.visitor, true, true);
+    persistents_visit_young(&heap->world.persistents, &clearer.visitor, true);
     roots_visit_weak(&heap->world, &clearer.visitor);
     weak_fields_clear(clearer.trace, NEVER);
     return clearer.spent;

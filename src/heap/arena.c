@@ -104,20 +104,30 @@ void arena_free(struct arena *arena, void *block, size_t size) {
     lock_release(&arena->lock);
 }
 
-void *arena_grow(struct arena *arena, void *items, size_t *capacity, size_t needed,
-                 size_t item_size) {
-    if (needed <= *capacity) {
-        return items;
-    }
-    const size_t larger = power_of_two_above(greatest(needed, 16));
-    void *const copy = arena_alloc(arena, larger * item_size);
+static void *arena_resize(struct arena *arena, void *items, size_t *capacity, size_t needed,
+                          size_t item_size) {
+    const size_t count = power_of_two_above(greatest(needed, 16));
+    void *const copy = arena_alloc(arena, count * item_size);
     if (!copy) {
         return NULL;
     }
     if (items) {
-        memcpy(copy, items, *capacity * item_size);
+        memcpy(copy, items, least(count, *capacity) * item_size);
         arena_free(arena, items, *capacity * item_size);
     }
-    *capacity = larger;
+    *capacity = count;
     return copy;
+}
+
+void *arena_grow(struct arena *arena, void *items, size_t *capacity, size_t needed,
+                 size_t item_size) {
+    return needed <= *capacity ? items : arena_resize(arena, items, capacity, needed, item_size);
+}
+
+void *arena_shrink(struct arena *arena, void *items, size_t *capacity, size_t needed,
+                   size_t item_size) {
+    void *const copy = arena_is_sparse(*capacity, needed, item_size)
+                           ? arena_resize(arena, items, capacity, 2 * needed, item_size)
+                           : NULL;
+    return copy ? copy : items;
 }

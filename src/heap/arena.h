@@ -31,4 +31,13 @@ INTERNAL void arena_free(struct arena *arena, void *block, size_t size);
 INTERNAL void *arena_grow(struct arena *arena, void *items, size_t *capacity, size_t needed,
                           size_t item_size);
 
+/* Whether an array is worth shrinking. */
+static inline bool arena_is_sparse(size_t capacity, size_t needed, size_t item_size) {
+    return capacity * item_size > MIB && needed < capacity / 8;
+}
+
+/* Returns `items`, or if they are sparse a shorter copy, with room for twice what is `needed`. */
+INTERNAL void *arena_shrink(struct arena *arena, void *items, size_t *capacity, size_t needed,
+                            size_t item_size);
+
 #endif

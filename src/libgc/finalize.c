@@ -118,6 +118,7 @@ bool gc_finalizers_sift(void) {
     return gc_table_sift(&gc_finalizers, gc_finalizer_is_settled);
 }
 
+/* It keeps room for every finalizer that could be queued. */
 static void gc_queue_compact(void) {
     if (gc_queue.head > 0) {
         gc_queue.announced = excess(gc_queue.announced, gc_queue.head);
@@ -126,6 +127,8 @@ static void gc_queue_compact(void) {
                 gc_queue.tail * sizeof *gc_queue.entries);
         gc_queue.head = 0;
     }
+    gc_queue.entries = arena_shrink(gc_arena(), gc_queue.entries, &gc_queue.capacity,
+                                    gc_queue.tail + gc_finalizers.count, sizeof *gc_queue.entries);
 }
 
 /* Returns whether the entry must stay in the table, because memory is short. */

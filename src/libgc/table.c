@@ -136,8 +136,10 @@ bool gc_table_sift(struct gc_table *table, bool (*is_settled)(const struct gc_en
 /* Closing the gaps keeps the order. Where that moves many entries, all chains are made afresh. */
 void gc_table_filter(struct gc_table *table, const struct marker *marker,
                      bool (*keep)(const struct marker *, struct gc_entry *)) {
-    enum { SPARSE = 16 };
     const size_t count = table->count;
+    if (arena_is_sparse(table->capacity, count, sizeof *table->entries)) {
+        gc_table_resize(table, power_of_two_above(greatest(2 * count, GC_TABLE_SMALLEST)));
+    }
     size_t kept = gc_table_first(table, marker);
     while (kept < count && keep(marker, &table->entries[kept])) {
         kept++;
@@ -157,10 +159,6 @@ void gc_table_filter(struct gc_table *table, const struct marker *marker,
     }
     table->count = kept;
     table->old = least(table->old, first_gap);
-    if (count * SPARSE < table->capacity && table->capacity > GC_TABLE_SMALLEST * 2 &&
-        gc_table_resize(table, table->capacity / 4)) {
-        return;
-    }
     if (afresh) {
         gc_table_rechain(table);
     }

@@ -18,7 +18,8 @@ struct registration {
     wr_trace_fn *function;
 };
 
-enum { COUNTED_CHUNK = 128 };
+/* A chunk is then a mapping of its own, so a set that shrinks gives its memory back. */
+enum { COUNTED_CHUNK = 512 };
 
 /* A link is an entry's index plus one, or 0 at the end of a chain. */
 struct counted_entry {

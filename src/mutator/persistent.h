@@ -9,15 +9,18 @@
 
 struct world;
 
-enum { PERSISTENT_CHUNKS = 26 };
+enum { PERSISTENT_CHUNKS = 22 };
 
-/* Entries are numbered from 1. They never move: each chunk is twice as long as the one before. */
+/* Entries lie in blocks, which have storage only while they have handles. Blocks never move: each
+ * chunk of them is twice as long as the one before. */
 struct persistent_table {
-    struct persistent_entry *chunks[PERSISTENT_CHUNKS];
-    _Atomic uint32_t count;
-    uint32_t free;   /* a list */
-    uint32_t young;  /* how many have been given a young object */
-    uint32_t cursor; /* of the concurrent walk */
+    struct persistent_block *chunks[PERSISTENT_CHUNKS];
+    struct persistent_block *open, *young_blocks; /* lists: with a free entry, with a young one */
+    struct persistent_storage *spare;             /* a list */
+    _Atomic uint32_t blocks;
+    uint32_t spares, last_stamp;
+    uint32_t young;  /* how many entries have been given a young object */
+    uint32_t cursor; /* the next block of the concurrent walk */
     size_t weak_count;
 };
 
@@ -28,18 +31,21 @@ INTERNAL wr_persistent persistent_new(struct world *world, const void *object, b
 INTERNAL void persistent_release(struct world *world, wr_persistent handle);
 
 /* Whether a handle has been made, and not released. */
-INTERNAL bool persistent_is_valid(const struct persistent_table *table, wr_persistent handle);
+INTERNAL bool persistent_is_valid(const struct world *world, wr_persistent handle);
 
-/* Starts to bring the entry of a valid handle into the cache. */
+/* Starts to bring the entry of a handle, which may be stale, into the cache. */
 INTERNAL void persistent_prefetch(const struct persistent_table *table, wr_persistent handle);
 
 /* The rest need the space's lock. */
 
-/* Shows `visitor` the strong or the weak entries: those that may be young, or all of them. */
-INTERNAL void persistents_visit(const struct persistent_table *table, wr_visitor *visitor,
-                                bool weak, bool young_only);
+/* Shows `visitor` every strong entry. */
+INTERNAL void persistents_visit_all(const struct persistent_table *table, wr_visitor *visitor);
 
-/* Shows it the next few, from the cursor on. False if there are none left. */
+/* Shows it the strong or the weak entries that may be young. */
+INTERNAL void persistents_visit_young(const struct persistent_table *table, wr_visitor *visitor,
+                                      bool weak);
+
+/* Shows it the next few of any age, from the cursor on. False if there are none left. */
 INTERNAL bool persistents_visit_some(struct persistent_table *table, wr_visitor *visitor,
                                      bool weak);
 

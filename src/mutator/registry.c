@@ -22,27 +22,29 @@ static void adapter_pin(wr_visitor *visitor, const struct slot *slot, const any_
     visit_pin(CONTAINER_OF(visitor, struct ambiguous_adapter, visitor)->inner, slot->start, word);
 }
 
-enum { PIECE_ENTRIES = 16 * COUNTED_CHUNK };
+/* A chunk is a whole number of batches. */
+enum { BATCH_ENTRIES = COUNTED_CHUNK / 4, PIECE_ENTRIES = 16 * BATCH_ENTRIES };
 
 static size_t registry_pieces(const struct counted_set *set) {
     return round_up(set->count, PIECE_ENTRIES) / PIECE_ENTRIES;
 }
 
-/* The addresses of the chunk that an index falls in, or else those of the last. */
+/* The addresses of the batch that an index falls in, or else those of the last. */
 static void *const *registry_addresses(const struct counted_set *set, size_t index) {
-    return set->chunks[least(index, set->count - 1) / COUNTED_CHUNK]->addresses;
+    const size_t first = round_down(least(index, set->count - 1), BATCH_ENTRIES);
+    return &set->chunks[first / COUNTED_CHUNK]->addresses[first % COUNTED_CHUNK];
 }
 
-/* Reads a chunk's variables first and all together. Meanwhile it fetches those of the next chunk,
+/* Reads a batch's variables first and all together. Meanwhile it fetches those of the next batch,
  * and the addresses of the one after. */
-static void registry_visit_chunk(wr_visitor *visitor, const struct counted_set *set, size_t first,
+static void registry_visit_batch(wr_visitor *visitor, const struct counted_set *set, size_t first,
                                  bool ambiguous) {
     const struct space *const space = visitor->space;
-    const size_t count = least(set->count - first, COUNTED_CHUNK);
+    const size_t count = least(set->count - first, BATCH_ENTRIES);
     void *const *const variables = registry_addresses(set, first);
-    void *const *const next = registry_addresses(set, first + COUNTED_CHUNK);
-    void *const *const later = registry_addresses(set, first + 2 * (size_t)COUNTED_CHUNK);
-    any_word values[COUNTED_CHUNK];
+    void *const *const next = registry_addresses(set, first + BATCH_ENTRIES);
+    void *const *const later = registry_addresses(set, first + 2 * (size_t)BATCH_ENTRIES);
+    any_word values[BATCH_ENTRIES];
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch((const void *)&later[i]);
         __builtin_prefetch(next[i]);
@@ -71,8 +73,8 @@ static void registry_visit_variables_piece(wr_visitor *visitor, const void *root
     const struct variables *const variables = roots;
     const struct counted_set *const set = variables->set;
     const size_t end = least((piece + 1) * PIECE_ENTRIES, set->count);
-    for (size_t first = piece * PIECE_ENTRIES; first < end; first += COUNTED_CHUNK) {
-        registry_visit_chunk(visitor, set, first, variables->ambiguous);
+    for (size_t first = piece * PIECE_ENTRIES; first < end; first += BATCH_ENTRIES) {
+        registry_visit_batch(visitor, set, first, variables->ambiguous);
     }
 }
 

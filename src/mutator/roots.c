@@ -99,7 +99,7 @@ static struct record_walk roots_finalizer_walk(wr_visitor *visitor) {
 /* The roots that have a barrier, other than stacks. */
 static void roots_visit_tables(const struct world *world, wr_visitor *visitor) {
     visitor->root_kind = "persistent handle";
-    persistents_visit(&world->persistents, visitor, false, false);
+    persistents_visit_all(&world->persistents, visitor);
     visitor->root_kind = "finalizer";
     const struct record_walk walk = roots_finalizer_walk(visitor);
     records_walk_young(world->space, &walk);

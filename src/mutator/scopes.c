@@ -24,12 +24,23 @@ void wr_scope_open(wr_thread *t, wr_scope *scope) {
     handles->scope = scope;
 }
 
-static void scope_drop(struct local_handles *handles, const wr_scope *scope) {
+/* Under the lock, or a forked child might free the old array again. */
+static COLD void scope_shrink(struct space *space, struct local_handles *handles) {
+    lock_acquire(&space->lock);
+    handles->items = arena_shrink(&space->arena, handles->items, &handles->capacity, handles->count,
+                                  sizeof *handles->items);
+    lock_release(&space->lock);
+}
+
+static void scope_drop(wr_thread *t, struct local_handles *handles, const wr_scope *scope) {
     critical_enter();
     handles->scope = scope->parent;
     handles->count = scope->first;
     handles->old = least(handles->old, scope->first);
     critical_leave();
+    if (WR_UNLIKELY(arena_is_sparse(handles->capacity, handles->count, sizeof *handles->items))) {
+        scope_shrink(mutator_of(t, __func__)->space, handles);
+    }
 }
 
 void wr_scope_close(wr_thread *t, wr_scope *scope) {
@@ -37,7 +48,7 @@ void wr_scope_close(wr_thread *t, wr_scope *scope) {
     if (handles->scope != scope) {
         wr_panic("wr_scope_close: unbalanced scopes: this is not the innermost scope");
     }
-    scope_drop(handles, scope);
+    scope_drop(t, handles, scope);
 }
 
 void wr_scope_unwind(wr_thread *t, wr_scope *scope) {
@@ -45,7 +56,7 @@ void wr_scope_unwind(wr_thread *t, wr_scope *scope) {
     if (!handles->scope || scope->first > handles->count) {
         wr_panic("wr_scope_unwind: the scope is not open");
     }
-    scope_drop(handles, scope);
+    scope_drop(t, handles, scope);
 }
 
 wr_handle wr_scope_escape(wr_thread *t, wr_scope *scope, wr_handle handle) {

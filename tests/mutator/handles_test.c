@@ -1,6 +1,7 @@
 /* Handle scopes and persistent handles. */
 #include <stdlib.h>
 
+#include "collect/heap.h"
 #include "support/fixture.h"
 
 static size_t live_cells(fixture *f) {
@@ -93,6 +94,52 @@ static void there_is_no_limit_on_handles(fixture *f) {
     wr_scope_close(f->t, &scope);
     assert_int_equal(live_cells(f), 0);
     free(all);
+}
+
+static void the_tables_of_handles_and_roots_shrink_again(fixture *f) {
+    enum { COUNT = 300000 };
+    static wr_persistent handles[COUNT];
+    static void *variables[COUNT];
+    char *const bytes = f->roots[0] = wr_alloc_bytes(f->t, COUNT);
+    const size_t before = f->heap->space.arena.bytes;
+    wr_scope scope;
+    wr_scope_open(f->t, &scope);
+    for (size_t i = 0; i < COUNT; i++) {
+        wr_handle_new(f->t, bytes);
+        handles[i] = wr_persistent_new(f->t, &bytes[i], 0);
+        assert_int_equal(wr_root_add(f->heap, &variables[i]), WR_OK);
+    }
+    wr_scope_close(f->t, &scope);
+    for (size_t i = 0; i < COUNT - 1; i++) {
+        wr_persistent_release(f->heap, handles[i]);
+        assert_int_equal(wr_root_remove(f->heap, &variables[i]), WR_OK);
+    }
+    assert_in_range(f->heap->space.arena.bytes, before, before + 2 * MB);
+    assert_ptr_equal(wr_persistent_get(f->t, handles[COUNT - 1]), &bytes[COUNT - 1]);
+    assert_false(persistent_is_valid(&f->heap->world, handles[COUNT / 2]));
+}
+
+/* Blocks fill and empty in turn, while their objects are young, old and moving. */
+static void persistent_handles_come_and_go_in_any_order(fixture *f) {
+    enum { COUNT = 5000, ROUNDS = 12 };
+    static wr_persistent handles[COUNT];
+    rng random = rng_new(0);
+    for (size_t round = 0; round <= ROUNDS; round++) {
+        const size_t from = round < ROUNDS ? rng_below(&random, COUNT / 2) : 0;
+        for (size_t i = from; i < COUNT; i++) {
+            if (handles[i].id != 0) {
+                assert_cell(f->t, wr_persistent_get(f->t, handles[i]), i);
+            }
+            if (round % 3 == 0 || rng_one_in(&random, 2)) {
+                wr_persistent_release(f->heap, handles[i]);
+                handles[i] = (wr_persistent){0};
+            } else if (handles[i].id == 0) {
+                handles[i] = wr_persistent_new(f->t, cell_new(f->t, &movable_cell_type, i), 0);
+            }
+        }
+        wr_collect_minor(f->t);
+    }
+    assert_int_equal(live_cells(f), 0);
 }
 
 static void a_handle_is_used_after_its_scope_closed(fixture *f) {
@@ -193,6 +240,8 @@ int main(void) {
         test_with(scopes_can_be_unwound_after_a_jump, precise),
         test_with(a_sealed_scope_refuses_new_handles, precise),
         test_in_every_mode(there_is_no_limit_on_handles, precise),
+        test_with(the_tables_of_handles_and_roots_shrink_again, "roots=precise,workers=0"),
+        test_with(persistent_handles_come_and_go_in_any_order, "roots=precise,verify"),
         test_misuse(a_handle_is_used_after_its_scope_closed, precise, "wr_handle_get", "closed"),
         test_misuse(an_outer_scope_is_closed_first, precise, "wr_scope_close", "innermost"),
         test_misuse(a_handle_is_made_outside_any_scope, precise, "wr_handle_new", "scope"),

@@ -37,6 +37,26 @@ static NOINLINE void fill_blocks(size_t count, size_t size) {
     }
 }
 
+static void do_nothing(void *object, void *data) {
+    (void)object;
+    (void)data;
+}
+
+/* They come to over 60 MiB. */
+TEST(the_table_and_the_queue_of_finalizers_shrink_again) {
+    const size_t before = status_bytes("VmRSS:");
+    GC_disable();
+    for (size_t i = 0; i < 1000000; i++) {
+        GC_register_finalizer_no_order(GC_malloc_atomic(8), do_nothing, NULL, NULL, NULL);
+    }
+    GC_enable();
+    for (int round = 0; round < 3; round++) {
+        GC_gcollect_and_unmap();
+        GC_invoke_finalizers();
+    }
+    assert_in_range(status_bytes("VmRSS:"), 0, before + (size_t)24 * MIB);
+}
+
 TEST(memory_is_returned_once_the_program_runs_lightly) {
     fill_blocks(test_size(512, 4096), (size_t)256 * KIB);
     memset(blocks, 0, sizeof blocks);
@@ -329,6 +349,7 @@ int main(void) {
         ABI_TEST(a_read_fills_a_buffer_across_collections),
         WINDROW_TEST(whichever_mapping_or_thread_fails_nothing_live_is_lost),
         WINDROW_TEST(memory_is_returned_once_the_program_runs_lightly),
+        WINDROW_TEST(the_table_and_the_queue_of_finalizers_shrink_again),
         WINDROW_TEST(short_lived_large_blocks_level_off),
         WINDROW_TEST(large_blocks_avoid_false_pointers),
         WINDROW_TEST(so_do_blocks_of_a_few_pages),
