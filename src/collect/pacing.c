@@ -91,6 +91,7 @@ struct ledger pacing_ledger(const wr_heap *heap) {
                            .finalizable = finalizers_backlog(&heap->finalizers),
                            .finalizer_wait = finalizers_wait_so_far(&heap->finalizers),
                            .finalizers = heap->finalizers.total,
+                           .dead_entries = heap->weak.dead_entries,
                            .releases = pacing->releases,
                            .tables = PEEK(&space->arena.bytes),
                            .roots = space->root_pages.scanned,
@@ -131,6 +132,7 @@ static struct ledger pacing_open(wr_heap *heap, uint64_t coming) {
         pacing_configure(heap);
     }
     policy_observe(policy, &ledger);
+    heap->space.resident_max = policy_resident_max(policy, &ledger);
     return ledger;
 }
 
@@ -146,18 +148,19 @@ static wr_request pacing_ask_program(wr_heap *heap, const struct ledger *ledger,
                            pacing->trigger_data);
 }
 
-/* A thread that has `paused` for this request is not asked to again for what others allocate. */
-static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoint, bool paused) {
+static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoint,
+                                uint64_t paused_since) {
     wr_heap *const heap = heap_of(m);
     struct pacing *const pacing = &heap->pacing;
     struct ledger ledger = pacing_open(heap, coming);
     const struct barrier_costs costs = barrier_take_costs(m);
     ledger.remembered = pacing->remembered += costs.remembered;
     ledger.shading = costs.shading;
+    ledger.paused_since = paused_since;
     ledger.held_by_others = heap->holds.count > 0 && attachment_of(m)->holds == 0;
 
-    wr_request due = paused ? WR_REQUEST_NONE : policy_trigger(&pacing->policy, &ledger);
-    if (pacing->trigger && !paused) {
+    wr_request due = policy_trigger(&pacing->policy, &ledger);
+    if (pacing->trigger && paused_since == 0) {
         due = pacing_ask_program(heap, &ledger, due);
         pacing->trigger_due = due != WR_REQUEST_NONE && !safepoint ? 0 : pacing->trigger_due;
     }
@@ -237,19 +240,21 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     stall_begin();
     helpers_before_allocating(heap, coming, safepoint);
     struct advice advice = {0};
-    bool paused = false;
+    uint64_t paused_since = 0;
     const uint64_t taken = coming + (safepoint ? self->unpaid : 0);
     self->unpaid = safepoint ? 0 : self->unpaid;
     for (uint64_t tasks = 0; tasks < policy_most_tasks(taken, advice.again); tasks++) {
-        advice = pacing_ask(m, coming, safepoint, paused);
+        advice = pacing_ask(m, coming, safepoint, paused_since);
         if (!safepoint && task_is_safepoint(advice.task)) {
             self->unpaid += coming;
             advice.again = true;
             break;
         }
         if (advice.task == TASK_PAUSE) {
-            tasks -= !paused && advice.request.cause == WR_CAUSE_IDLE;
-            paused = true;
+            if (paused_since == 0) {
+                tasks -= advice.request.cause == WR_CAUSE_IDLE;
+                paused_since = os_now();
+            }
             if (!pacing_collect(m, advice.request)) {
                 break;
             }

@@ -15,7 +15,8 @@ struct clearer {
     wr_visitor visitor;
     struct trace *trace;
     struct finalizer_chain *dying;
-    uint64_t spent; /* bytes that were marked for records which have now served their purpose */
+    uint64_t spent;   /* bytes that were marked for records which have now served their purpose */
+    uint64_t entries; /* how many of those are ephemerons */
 };
 
 static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
@@ -23,10 +24,9 @@ static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
 }
 
 static struct clearer clearer_for(wr_heap *heap, enum generation generation) {
-    return (struct clearer){{.space = &heap->space, .exact = clearer_exact},
-                            &heap->traces[generation],
-                            &heap->weak.dying[generation],
-                            0};
+    return (struct clearer){.visitor = {.space = &heap->space, .exact = clearer_exact},
+                            .trace = &heap->traces[generation],
+                            .dying = &heap->weak.dying[generation]};
 }
 
 /* An ephemeron that is dead may have a live key and a dead value. It keeps the value, in case it is
@@ -38,6 +38,7 @@ static void weak_clear_ephemeron(struct clearer *clearer, struct wr_ephemeron *e
         POKE(&ephemeron->value, 0);
         const bool marked = !granule_test(trace->condemned, space_offset(trace->space, ephemeron));
         clearer->spent += marked ? DEAD_ENTRY_BYTES : 0;
+        clearer->entries += marked;
     }
 }
 
@@ -165,6 +166,7 @@ bool weak_clear_some(wr_heap *heap) {
                           &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer},
                           &heap->weak.cursor);
     heap->major.report.live = excess(heap->major.report.live, clearer.spent);
+    heap->weak.dead_entries += clearer.entries;
     return more;
 }
 

@@ -56,6 +56,9 @@ static void map_pack_step(wr_thread *t, wr_map *map) {
         map->used = rebuild->packed;
         map->first = least(map->first, map->used);
         map_end_task(t, map);
+        if (map->weak && map->room > MAP_PAGE) {
+            map_table_drop_pages(t, map); /* or they would pass for alive, like dead entries */
+        }
     }
 }
 

@@ -20,6 +20,14 @@ uint32_t number_of_movable(struct space *space, const struct slot *slot) {
     return number;
 }
 
+size_t numbers_bytes(const struct space *space) {
+    size_t units = 0;
+    for (const struct bin *bin = space_can_move(space) ? space->bins : NULL; bin; bin = bin->next) {
+        units += PEEK(&bin->hashed) && bin->size != 0 ? bin->units : 0;
+    }
+    return units * (UNIT / GRANULE * sizeof *space->hashes);
+}
+
 void numbers_forget(struct space *space, const struct slot *slot, size_t word, uint64_t dead) {
     if (word < space->numbers.latest.words) {
         space->numbers.latest.alive[word] &= ~dead;

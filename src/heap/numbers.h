@@ -32,6 +32,9 @@ struct numbers {
 /* Of a movable object. Any thread may ask. */
 INTERNAL uint32_t number_of_movable(struct space *space, const struct slot *slot);
 
+/* About the memory that those take. Needs the space's lock. */
+INTERNAL size_t numbers_bytes(const struct space *space);
+
 /* For the sweep, once there has been a snapshot: `dead` is one word of a bitmap. */
 INTERNAL void numbers_forget(struct space *space, const struct slot *slot, size_t word,
                              uint64_t dead);

@@ -54,12 +54,12 @@ static size_t pages_clean(struct pages *pages, size_t from, size_t to) {
     return count;
 }
 
-/* Free holes that nothing fits are memory too. Near the limit, as many are returned as `count` new
- * units take. */
-static void pages_stay_near_limit(struct space *space, size_t count) {
+/* Free holes that nothing fits are memory too. Past the most that should be resident, as many are
+ * returned as `count` new units take. */
+static void pages_offset_growth(struct space *space, size_t count) {
     struct pages *const pages = &space->pages;
-    const size_t room = excess(space->limit, space->gauges.heap_bytes);
-    if (excess(pages->dirty_units * UNIT, room) > space->limit / 32 + 2 * RELEASE_BLOCK) {
+    const size_t room = excess(space->resident_max, space->gauges.heap_bytes);
+    if (pages->dirty_units * UNIT > room) {
         const size_t keep = greatest(excess(pages->dirty_units, count), room / UNIT);
         pages->release_cursor = 0;
         while (pages->dirty_units > keep && pages_release_some(space)) {
@@ -77,7 +77,7 @@ static struct unit_row pages_use(struct space *space, size_t first, size_t count
     space->blacklist.used = greatest(space->blacklist.used, pages->frontier);
     if (fresh > 0) {
         pages->growth += fresh;
-        pages_stay_near_limit(space, fresh);
+        pages_offset_growth(space, fresh);
     }
     return (struct unit_row){first, count, fresh == count};
 }

@@ -7,7 +7,8 @@
 #include "os/memory.h"
 
 /* Growth leaves this much vacant, and a share of the heap, so that bins whose needs vary a little
- * from cycle to cycle do not keep returning each other's pages. */
+ * from cycle to cycle do not keep returning each other's pages. A heap that is too large leaves
+ * none. */
 #define VACANT_SLACK (2 * MIB)
 enum { VACANT_SLACK_SHARE = 32 };
 
@@ -120,7 +121,8 @@ void scavenge_for_growth(struct space *space, size_t count) {
     if (wanted == 0 || space->exclusive) {
         return;
     }
-    const size_t slack = (VACANT_SLACK + space->gauges.heap_bytes / VACANT_SLACK_SHARE) / UNIT;
-    const size_t done = scavenge_vacant(space, wanted, slack);
+    const size_t slack = VACANT_SLACK + space->gauges.heap_bytes / VACANT_SLACK_SHARE;
+    const bool roomy = space->gauges.heap_bytes <= space->resident_max;
+    const size_t done = scavenge_vacant(space, wanted, roomy ? slack / UNIT : 0);
     space->pages.growth = done < wanted ? 0 : excess(space->pages.growth, done);
 }

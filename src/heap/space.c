@@ -24,7 +24,7 @@ bool space_init(struct space *space, size_t span) {
     space->root_pages.space = space;
     space->extent = UNIT;
     os_checker_resize_root(space->base, 0, UNIT);
-    space->limit = SIZE_MAX;
+    space->limit = space->resident_max = SIZE_MAX;
     space->sweep.stale = SWEEP_STAMP_FIRST;
     arena_init(&space->arena);
     return true;

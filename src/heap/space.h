@@ -141,6 +141,7 @@ struct space {
     uint64_t young_objects, old_objects;
     uint64_t retired_bytes; /* allocated before the last collection */
     size_t limit;           /* on gauges.heap_bytes */
+    size_t resident_max;    /* past this, with free units, growth returns as many as it takes */
 
     struct reservation reservation;
     struct pages pages;

@@ -62,6 +62,11 @@ static uint64_t debt_room(const struct policy *policy, const struct ledger *ledg
                   ledger_size(ledger) + ledger->doomed + ledger->coming);
 }
 
+/* Counting the heap's units, holes and all. */
+static bool debt_passes_ceiling(const struct policy *policy, const struct ledger *ledger) {
+    return ledger->heap + ledger->external + ledger->coming > policy->ceiling;
+}
+
 /* Outside memory that pending destructors or finalizers may free is no reason for a cycle. */
 static bool debt_is_in_doubt(const struct ledger *ledger) {
     return ledger->external > 0 && ledger_awaited(ledger) != TASK_NONE;
@@ -96,8 +101,19 @@ static bool debt_owes_reading(const struct policy *policy, const struct ledger *
            debt_surviving(policy, ledger) >= debt_room(policy, ledger) / SLICES;
 }
 
+/* A thread that has paused for its request is not asked to again for what others allocate. But a
+ * cycle that began earlier keeps what has died since, so passing the ceiling takes a fresh one. */
+static bool debt_has_paid(const struct policy *policy, const struct ledger *ledger, bool due) {
+    return ledger->paused_since != 0 &&
+           (!due || ledger->own_trigger || policy->start.now >= ledger->paused_since ||
+            !debt_passes_ceiling(policy, ledger));
+}
+
 wr_request policy_trigger(const struct policy *policy, const struct ledger *ledger) {
     const bool due = policy_cycle_is_due(policy, ledger);
+    if (debt_has_paid(policy, ledger, due)) {
+        return WR_REQUEST_NONE;
+    }
     if (!due && !ledger_is_in_cycle(ledger) &&
         ledger_size(ledger) + ledger->coming < policy->tuning.heap_min) {
         return WR_REQUEST_NONE;
@@ -130,7 +146,9 @@ uint64_t policy_spent(const struct policy *policy, const struct ledger *ledger) 
  * to end at the goal; the workers get a head start in which to wake. Further work shows that more
  * is alive, which earns more room, but not the last of it under the ceiling. */
 static uint64_t debt_permitted(const struct policy *policy, const struct ledger *ledger) {
-    const uint64_t size = ledger_size(&policy->start) + debt_overhead(policy, &policy->start);
+    const uint64_t size = debt_passes_ceiling(policy, ledger)
+                              ? policy->ceiling
+                              : ledger_size(&policy->start) + debt_overhead(policy, &policy->start);
     const uint64_t allowance = greatest(excess(policy->goal, size), policy->headroom / 8);
     const double done = share_between((double)ledger->work / (double)(policy->work + 1), 0, 1);
     const uint64_t further =

@@ -100,7 +100,7 @@ void policy_plan(struct policy *policy) {
     const uint64_t known = alive + excess(policy->found, policy->live) + policy->tables / 2;
     const uint64_t most = greatest(known, policy->peak_alive) + policy_roots(policy);
     policy->ceiling = most + share_of(most, share_between(growth * 100 / GROWTH_USUAL, 1, 1e6)) +
-                      CEILING_FREE - policy->tables;
+                      CEILING_FREE - policy->tables - least(policy->side_tables, most / 2);
     /* A nursery that is promoted unseen takes no memory of its own, so its share is headroom. */
     const uint64_t usual = goal_usual_headroom(policy);
     const uint64_t smallest = goal_grant(policy, usual) +
@@ -145,6 +145,11 @@ bool policy_sweeps_in_pause(const struct policy *policy, uint64_t heap) {
            (!policy_is_generational(policy) && policy->nursery.threads > 1 && heap <= 64 * MIB);
 }
 
+uint64_t policy_resident_max(const struct policy *policy, const struct ledger *ledger) {
+    return least(ledger->held ? UINT64_MAX : excess(policy->ceiling, ledger->external),
+                 policy->limit);
+}
+
 uint64_t policy_expected_peak(const struct policy *policy) {
     return least(excess(policy->goal, policy->external_floor) + nursery_size(policy),
                  policy->soft_limit);
@@ -160,7 +165,8 @@ static bool goal_settle_external(struct policy *policy, const struct ledger *led
     policy->external_kept =
         excess(policy->external_kept, ledger->external_removed - policy->removed);
     policy->removed = ledger->external_removed;
-    policy->settling = ledger->phase == WR_PHASE_SWEEPING || ledger_awaited(ledger) != TASK_NONE;
+    policy->settling =
+        ledger->phase == WR_PHASE_SWEEPING || ledger->doomed + ledger->finalizable > 0;
     return !policy->settling && ledger->phase == WR_PHASE_IDLE;
 }
 
@@ -178,6 +184,10 @@ void policy_observe(struct policy *policy, const struct ledger *ledger) {
     const uint64_t believed = doubt_discount(policy, ledger, policy->doubt.marked);
     if (policy->doubt.marked > 0 && believed < policy->live) {
         policy->live = believed;
+        policy_plan(policy);
+    }
+    if (ledger->finalizable < policy->unfinalized / 2) {
+        policy->unfinalized = ledger->finalizable;
         policy_plan(policy);
     }
     const bool known = goal_settle_external(policy, ledger);
@@ -214,6 +224,10 @@ void policy_note_resident(struct policy *policy, const struct ledger *ledger, ui
 }
 
 void policy_after_start(struct policy *policy, const struct ledger *ledger) {
+    /* What a backlog that nobody is working off holds has to count as alive. */
+    if (policy->settling && ledger_awaited(ledger) == TASK_NONE) {
+        policy->external_live = least(policy->external_kept, policy->external_floor);
+    }
     doubt_after_start(policy);
     policy->start = *ledger;
     policy->minors = policy->marking_work = 0;
@@ -301,6 +315,7 @@ void policy_after_major(struct policy *policy, const struct ledger *ledger,
     policy->rescued = greatest(ledger->rescued, policy->rescued / 4 * 3);
     policy->found = 0;
     policy->tables = ledger->tables;
+    policy->side_tables = report->side_tables;
     policy->stacks = report->stacks;
     const bool meagre = excess(policy->limit, ledger->old) < policy->limit / MEAGRE_SHARE;
     policy->meagre =

@@ -12,6 +12,7 @@ struct ledger {
 
     uint64_t young, old, allocated;      /* objects; the last counts all that there ever were */
     uint64_t coming;                     /* what the thread that asks is about to take */
+    uint64_t paused_since;               /* when it first paused for that, or 0 if it has not */
     uint64_t remembered;                 /* places, since the last minor collection */
     uint64_t external, external_removed; /* outside memory: now, and all that was ever freed */
     uint64_t doomed;                     /* dead, and waiting for destructors */
@@ -19,6 +20,7 @@ struct ledger {
     uint64_t finalizable;    /* the part of `old` that only queued finalizers keep */
     uint64_t finalizer_wait; /* like `doomed_wait`; NEVER if it is for this thread to run them */
     uint64_t finalizers;     /* all that have ever been queued */
+    uint64_t dead_entries;   /* all the ephemerons that major cycles have marked and then cleared */
     uint64_t releases;       /* changes whenever a destructor or finalizer releases a root */
     uint64_t tables;         /* of roots, links and the like, beside the heap */
     uint64_t roots;          /* that the latest trace read */
@@ -91,8 +93,9 @@ struct major_report {
     uint64_t paused_ns; /* the part of mark_ns that a concurrent cycle spent in pauses, as callbacks
                            need */
     uint64_t last_pause_ns;
-    uint64_t stacks; /* that it had to scan */
-    uint64_t unused; /* as in a minor report */
+    uint64_t stacks;      /* that it had to scan */
+    uint64_t side_tables; /* that only some kinds of object need, whether alive or dead */
+    uint64_t unused;      /* as in a minor report */
     bool concurrent;
 };
 

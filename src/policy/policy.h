@@ -57,10 +57,10 @@ struct tracking_plan {
 
 /* For judging what the latest cycle marks; see doubt.c. */
 struct doubt {
-    uint64_t believed;             /* alive, by the cycle before */
-    uint64_t promoted;             /* between the starts of the two */
-    uint64_t finalizers, releases; /* in the ledger, at the first of those */
-    uint64_t marked;               /* 0 until the latest has ended */
+    uint64_t believed;                           /* alive, by the cycle before */
+    uint64_t promoted;                           /* between the starts of the two */
+    uint64_t finalizers, releases, dead_entries; /* in the ledger, at the first of those */
+    uint64_t marked;                             /* 0 until the latest has ended */
 };
 
 struct surveys {
@@ -86,7 +86,7 @@ struct policy {
     struct doubt doubt;
 
     /* What the last cycle found. */
-    uint64_t live, work, mark_ns, fixed_ns, roots, stacks, tables;
+    uint64_t live, work, mark_ns, fixed_ns, roots, stacks, tables, side_tables;
     uint64_t survived;    /* `live`, what was revived, and what was promoted meanwhile */
     uint64_t unfinalized; /* what finalizers kept from its start to its end */
     uint64_t external_live, external_floor; /* the second is the least since the cycle */
@@ -245,6 +245,11 @@ INTERNAL uint64_t policy_helpers(const struct policy *policy, const struct ledge
 
 /* The size that the heap is expected to reach before its next cycle ends. */
 INTERNAL uint64_t policy_expected_peak(const struct policy *policy);
+
+/* The resident units, free ones included, past which the heap returns a page for each that it
+ * takes.
+ */
+INTERNAL uint64_t policy_resident_max(const struct policy *policy, const struct ledger *ledger);
 
 /* The spare memory that is worth keeping. */
 INTERNAL uint64_t policy_keep(const struct policy *policy, const struct ledger *ledger);

@@ -9,8 +9,9 @@
 enum { EPHEMERONS_SCAN_MAX = 1024, EPHEMERONS_JOIN_MAX = 16 };
 
 void ephemerons_begin(struct ephemeron_table *table, const struct space *space, bool in_steps) {
-    const size_t slots =
-        space->ephemerons ? space->ephemerons->units * UNIT / sizeof(struct wr_ephemeron) : 0;
+    const size_t all = space->ephemerons ? space->ephemerons->units * UNIT : 0;
+    const size_t slots = (in_steps ? all : least(all, space->gauges.young_bytes + UNIT)) /
+                         sizeof(struct wr_ephemeron);
     const size_t room = power_of_two_above(space->span / BITMAP_WORD_SPAN) / 2;
     table->count = slots ? least(power_of_two_above(slots), room) : 0;
     table->in_steps = in_steps;

@@ -1,6 +1,7 @@
 /* The policy at work on a real heap: every cost is counted, and is paid for in proportion. */
 #include <stdatomic.h>
 
+#include "collect/heap.h"
 #include "support/cleanup.h"
 #include "support/fixture.h"
 
@@ -41,6 +42,51 @@ static void large_buffers_do_not_outrun_the_marking_of_small_objects(fixture *f)
         assert_in_range(wr_bytes_used(f->heap), 0, 2 * alive + 32 * MB);
     }
     assert_int_equal(stats_of(f->heap).fallbacks, 0);
+}
+
+/* Nothing is alive, so the ceiling is at its lowest. */
+static void growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit(fixture *f) {
+    enum { BLOCKS = 128 };
+    struct space *const space = &f->heap->space;
+    struct unit_row blocks[BLOCKS];
+    churn(f->t, MB);
+    lock_acquire(&space->lock);
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = pages_take(space, (struct unit_request){256 * KB / UNIT, UNIT, SIZE_MAX, 0});
+    }
+    for (size_t i = 0; i < BLOCKS; i += 2) {
+        pages_give(space, blocks[i].first, blocks[i].count, true);
+    }
+    const size_t holes = space->pages.dirty_units;
+    const struct unit_row row =
+        pages_take(space, (struct unit_request){8 * MB / UNIT, UNIT, SIZE_MAX, 0});
+    const size_t returned = holes - space->pages.dirty_units;
+    lock_release(&space->lock);
+    assert_in_range(returned, row.count, row.count + 2 * MB / UNIT);
+}
+
+static void hashes_and_the_table_of_ephemerons_are_in_the_ledger(fixture *f) {
+    enum { CELLS = 1 << 16 };
+    const struct policy *const policy = &f->heap->pacing.policy;
+    list_build(f->t, &f->roots[0], &movable_cell_type, CELLS);
+    wr_collect(f->t);
+    assert_int_equal(policy->side_tables, 0);
+    for (const cell *c = f->roots[0]; c; c = c->next) {
+        wr_identity_hash(f->t, c);
+    }
+    wr_collect(f->t);
+    const uint64_t hashes = policy->side_tables;
+    assert_true(hashes >= CELLS * sizeof(cell) / 4);
+    f->roots[1] = wr_alloc_pointers(f->t, CELLS);
+    for (size_t i = 0; i < CELLS; i++) {
+        wr_ephemeron *const ephemeron = wr_ephemeron_new(f->t, f->roots[1], NULL);
+        WR_SET(f->t, ((wr_ephemeron **)f->roots[1])[i], ephemeron);
+    }
+    f->roots[0] = NULL;
+    wr_collect(f->t);
+    wr_collect(f->t);
+    assert_in_range(policy->side_tables, CELLS * sizeof(void *),
+                    2 * CELLS * sizeof(void *) + hashes);
 }
 
 static void give_back_a_mebibyte(void *object) {
@@ -222,6 +268,8 @@ int main(void) {
         test_with(cycles_start_though_the_program_collects_every_nursery_itself, precise),
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
+        test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
+        test_with(hashes_and_the_table_of_ephemerons_are_in_the_ledger, precise),
         test_with(outside_memory_counts_like_the_heap_beside_it, precise),
         test_with(an_old_object_is_found_dead_though_nothing_else_survives,
                   "roots=precise,pause=60s"),

@@ -187,6 +187,37 @@ static void puts_soon_drop_the_entries_that_a_major_cycle_found_dead(void **stat
     in_each_mode("roots=precise,verify", put_after_old_keys_die);
 }
 
+/* Too many stay for the index to shrink. */
+static void put_after_most_keys_die(wr_thread *t, rng *random) {
+    (void)random;
+    enum { KEYS = 40000, KEPT = KEYS / 4, ENTRY_BYTES = 20, EPHEMERON_BYTES = 32 };
+    wr_weak_table *table = wr_weak_table_new(t);
+    box **keys = NULL;
+    WR_ROOT(t, table);
+    WR_ROOT(t, keys);
+    keys = wr_alloc_pointers(t, KEYS);
+    for (size_t i = 0; i < KEYS; i++) {
+        WR_SET(t, keys[i], box_new(t, i));
+        assert_ok(wr_weak_table_put(t, table, keys[i], NULL));
+    }
+    wr_clear(t, keys + KEPT, (KEYS - KEPT) * sizeof *keys);
+    wr_collect(t);
+    const uint64_t full = wr_bytes_used(wr_thread_heap(t));
+    for (size_t i = 0; i < KEPT; i++) {
+        assert_true(wr_weak_table_remove(t, table, keys[i]));
+        assert_ok(wr_weak_table_put(t, table, keys[i], NULL));
+    }
+    wr_collect(t);
+    assert_in_range(wr_bytes_used(wr_thread_heap(t)), 0,
+                    full - (size_t)(KEYS - KEPT) * (EPHEMERON_BYTES + ENTRY_BYTES / 2));
+    assert_int_equal(wr_weak_table_count(t, table), KEPT);
+}
+
+static void the_pages_of_dead_entries_go_too(void **state) {
+    (void)state;
+    in_each_mode("roots=precise", put_after_most_keys_die);
+}
+
 static void run_out_of_memory(wr_thread *t, rng *random) {
     (void)random;
     enum { MOST = 30000 };
@@ -219,6 +250,7 @@ int main(void) {
         cmocka_unit_test(dead_entries_make_room_for_new_ones),
         cmocka_unit_test(dead_entries_do_not_pass_for_a_growing_heap),
         cmocka_unit_test(puts_soon_drop_the_entries_that_a_major_cycle_found_dead),
+        cmocka_unit_test(the_pages_of_dead_entries_go_too),
         cmocka_unit_test(a_failure_leaves_the_table_as_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -210,18 +210,20 @@ static void follow(struct simulation *s, struct advice advice, double threads, d
 static void pay(struct simulation *s, uint64_t bytes) {
     const uint64_t batch = 1 + s->load.size / (64 * GIB);
     uint64_t tasks = policy_most_tasks(bytes / (uint64_t)running(s) / batch, false);
-    for (bool paused = false;; tasks -= tasks > 0) {
+    for (s->ledger.paused_since = 0;; tasks -= tasks > 0) {
         s->ledger.coming = s->load.request ? bytes : 0;
         if (policy_wants_resident(&s->policy, &s->ledger)) {
             policy_note_resident(&s->policy, &s->ledger,
                                  simulation_resident(s) + s->load.other_memory);
         }
-        const wr_request due = paused ? WR_REQUEST_NONE : policy_trigger(&s->policy, &s->ledger);
+        const wr_request due = policy_trigger(&s->policy, &s->ledger);
         const struct advice advice = policy_advise(&s->policy, &s->ledger, due);
         if (advice.task == TASK_NONE || (tasks == 0 && !advice.again)) {
             return;
         }
-        paused |= advice.task == TASK_PAUSE;
+        if (advice.task == TASK_PAUSE && s->ledger.paused_since == 0) {
+            s->ledger.paused_since = s->ledger.now;
+        }
         follow(s, advice, running(s), (double)(advice.ns * batch));
     }
 }

@@ -1,0 +1,159 @@
+/* Single decisions that keep memory bounded, from ledgers that are written by hand. */
+#include "policy/policy.h"
+#include "support/test.h"
+
+static const struct options options = {.collector = COLLECTOR_GENERATIONAL,
+                                       .limit = UINT64_MAX,
+                                       .growth = 80,
+                                       .pause_ns = MILLISECOND,
+                                       .slice_ns = 200 * MICROSECOND,
+                                       .incremental = true};
+
+static struct policy new_policy(void) {
+    struct policy policy = {.options = &options,
+                            .reservation = 64 * GIB,
+                            .memory_high = UINT64_MAX,
+                            .memory_max = UINT64_MAX};
+    policy_plan(&policy);
+    return policy;
+}
+
+/* A cycle in which the ledger stands still. */
+static void run_cycle(struct policy *policy, const struct ledger *ledger,
+                      struct major_report report) {
+    policy_after_start(policy, ledger);
+    policy_after_major(policy, ledger, &report);
+    policy_observe(policy, ledger);
+}
+
+/* A heap that has just found all of its 100 MiB alive. */
+static struct policy settled_policy(struct ledger *ledger) {
+    struct policy policy = new_policy();
+    *ledger = (struct ledger){.now = SECOND, .old = 100 * MIB, .heap = 100 * MIB};
+    run_cycle(&policy, ledger, (struct major_report){.live = ledger->old});
+    return policy;
+}
+
+static enum task task_for(struct policy *policy, struct ledger *ledger, uint64_t allocated) {
+    ledger->allocated = ledger->young = allocated;
+    return policy_advise(policy, ledger, WR_REQUEST_MINOR).task;
+}
+
+static void a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    struct ledger ledger = {.now = SECOND, .threads = 2, .cpus = 2, .held = true};
+    assert_int_equal(task_for(&policy, &ledger, 64 * MIB), TASK_NONE);
+    ledger.held_by_others = true;
+    assert_int_equal(task_for(&policy, &ledger, policy.goal), TASK_NONE);
+    assert_int_equal(task_for(&policy, &ledger, 64 * MIB), TASK_AWAIT_HOLDS);
+    ledger.now += ledger_patience(&ledger);
+    assert_int_equal(task_for(&policy, &ledger, 65 * MIB), TASK_NONE);
+    assert_int_equal(task_for(&policy, &ledger, 73 * MIB), TASK_AWAIT_HOLDS);
+    ledger.held = ledger.held_by_others = false;
+    assert_int_equal(task_for(&policy, &ledger, 73 * MIB), TASK_PAUSE);
+}
+
+static void side_tables_come_out_of_the_room_for_objects(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    const uint64_t ceiling = policy.ceiling;
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old, .side_tables = 40 * MIB});
+    assert_int_equal(policy.ceiling, ceiling - 40 * MIB);
+    assert_true(policy.goal < policy.ceiling);
+}
+
+static void growth_among_dead_weak_entries_is_believed_only_if_it_lasts(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    policy_after_minor(&policy, &ledger, NULL, 60 * MIB);
+    ledger.old = 160 * MIB;
+    ledger.dead_entries = 500000;
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_in_range(policy.live, 100 * MIB, 110 * MIB);
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_int_equal(policy.live, 160 * MIB);
+}
+
+/* The program runs the destructors itself, so nobody waits for them. */
+static void outside_memory_is_alive_only_if_destructors_leave_it(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.external = 90 * MIB;
+    ledger.doomed = KIB;
+    ledger.doomed_wait = NEVER;
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_int_equal(policy.external_live, 0);
+
+    struct policy neglected = policy;
+    run_cycle(&neglected, &ledger, (struct major_report){.live = ledger.old});
+    assert_int_equal(neglected.external_live, 90 * MIB);
+
+    ledger.external = 30 * MIB;
+    ledger.external_removed = 60 * MIB;
+    ledger.doomed = 0;
+    policy_observe(&policy, &ledger);
+    assert_int_equal(policy.external_live, 30 * MIB);
+}
+
+static void room_for_unrun_finalizers_goes_when_they_are_run(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    struct ledger ledger = {.now = SECOND, .old = 100 * MIB, .finalizable = 100 * MIB};
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_true(policy.goal >= 125 * MIB);
+    ledger.finalizable = 0;
+    policy_observe(&policy, &ledger);
+    assert_true(policy.goal < 101 * MIB);
+}
+
+static void a_request_passes_the_ceiling_only_after_a_cycle_of_its_own(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.paused_since = ledger.now += MILLISECOND;
+    ledger.young = MIB;
+    ledger.coming = policy.ceiling - ledger.heap;
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_NONE);
+    ledger.coming += MIB;
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_MAJOR);
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_NONE);
+}
+
+static void holes_past_the_ceiling_leave_a_cycle_less_time(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    policy_after_start(&policy, &ledger);
+    policy_after_minor(&policy, &ledger, NULL, policy.headroom / 16);
+    ledger.phase = WR_PHASE_MARKING;
+    assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_NONE).task, TASK_NONE);
+    ledger.heap = policy.ceiling + MIB;
+    assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_NONE).task, TASK_MARK);
+}
+
+static void free_pages_stay_under_the_ceiling_with_outside_memory(void **state) {
+    (void)state;
+    struct ledger ledger;
+    const struct policy policy = settled_policy(&ledger);
+    ledger.external = 10 * MIB;
+    assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 10 * MIB);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own),
+        cmocka_unit_test(side_tables_come_out_of_the_room_for_objects),
+        cmocka_unit_test(growth_among_dead_weak_entries_is_believed_only_if_it_lasts),
+        cmocka_unit_test(outside_memory_is_alive_only_if_destructors_leave_it),
+        cmocka_unit_test(room_for_unrun_finalizers_goes_when_they_are_run),
+        cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
+        cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
+        cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
