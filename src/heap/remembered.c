@@ -6,6 +6,9 @@ enum { REMEMBERED_TOP = REMEMBERED_LEVELS - 1 };
 size_t remembered_add(struct space *space, const size_t *places, size_t count) {
     uint64_t *const map = space->remembered[0];
     for (size_t i = 0; i < count; i++) {
+        if (i > 0 && places[i] / BITMAP_WORD_SPAN == places[i - 1] / BITMAP_WORD_SPAN) {
+            continue;
+        }
         __builtin_prefetch(&map[places[i] / BITMAP_WORD_SPAN], 1);
         for (size_t level = 1; level < REMEMBERED_LEVELS; level++) {
             bit_assign(space->remembered[level], places[i] / GRANULE >> 6 * level, true);

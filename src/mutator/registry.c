@@ -45,8 +45,9 @@ static void registry_visit_batch(wr_visitor *visitor, const struct counted_set *
     void *const *const next = registry_addresses(set, first + BATCH_ENTRIES);
     void *const *const later = registry_addresses(set, first + 2 * (size_t)BATCH_ENTRIES);
     any_word values[BATCH_ENTRIES];
+    os_prefetch_words((const any_word *)later, BATCH_ENTRIES);
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch((const void *)&later[i]);
         __builtin_prefetch(next[i]);
         values[i] = load_foreign(variables[i]);
     }

@@ -138,12 +138,12 @@ static void nursery_weigh_tracking(struct policy *policy, const struct minor_rep
     }
 }
 
-/* Slow roots earn a longer trace, or they would be read more often for it. It is twice as long
- * while the whole pause stays within a few goals. */
+/* Slow roots earn a longer trace, or they would be read more often for it. It is up to twice as
+ * long, while the whole pause stays within the goal or, where that is out of reach, a few goals. */
 uint64_t policy_least_trace_ns(const struct policy *policy, uint64_t fixed_ns) {
     const uint64_t goal = policy->options->pause_ns;
-    return greatest(goal / 3,
-                    clamped(excess(WORST_PAUSES * goal, fixed_ns), fixed_ns, 2 * fixed_ns));
+    const uint64_t whole = 2 * fixed_ns < goal ? goal - goal / 8 : WORST_PAUSES * goal;
+    return greatest(goal / 3, clamped(excess(whole, fixed_ns), fixed_ns, 2 * fixed_ns));
 }
 
 static uint64_t nursery_resize(const struct policy *policy, const struct minor_report *report,

@@ -83,13 +83,20 @@ static ALWAYS_INLINE size_t *root_log_filter(const struct word_filter *filter, s
     return out;
 }
 
-/* Keeps the offsets that lie in a young object or just past one, and returns how many. */
+/* For offsets that are one too low: keeps those that should lie in a young object or just past one,
+ * and returns how many. Most roots are nowhere near one, which is far quicker to find out. */
 static ALWAYS_INLINE size_t root_log_keep_young(const uint64_t *young, size_t *offsets,
                                                 size_t count) {
-    size_t kept = 0;
+    uint64_t nearby = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
+        nearby |= PEEK(&young[offsets[i] / BITMAP_WORD_SPAN]) |
+                  PEEK(&young[(offsets[i] + 1) / BITMAP_WORD_SPAN]);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; nearby && i < count; i++) {
         const size_t offset = offsets[kept] = offsets[i];
-        kept += (size_t)granule_test(young, offset) | granule_test(young, offset - 1);
+        kept += (size_t)granule_test(young, offset) | granule_test(young, offset + 1);
     }
     return kept;
 }
@@ -116,10 +123,10 @@ static ALWAYS_INLINE void root_log_batches(struct root_log *log, const any_word 
         size_t *top = root_log_filter(&filter, offsets, word, count, false, vectors);
         top = tags ? root_log_filter(&filter, top, word, count, true, vectors) : top;
         size_t found = (size_t)(top - offsets);
+        found = log->visitor.young_only ? root_log_keep_young(space->young, offsets, found) : found;
         for (size_t i = 0; i < found; i++) {
             offsets[i]++;
         }
-        found = log->visitor.young_only ? root_log_keep_young(space->young, offsets, found) : found;
         if (found != 0) {
             root_log_add(log, offsets, found);
         }
