@@ -101,10 +101,14 @@ void policy_plan(struct policy *policy) {
     const uint64_t most = greatest(known, policy->peak_alive) + policy_roots(policy);
     policy->ceiling = most + share_of(most, share_between(growth * 100 / GROWTH_USUAL, 1, 1e6)) +
                       CEILING_FREE - policy->tables - least(policy->side_tables, most / 2);
-    /* A nursery that is promoted unseen takes no memory of its own, so its share is headroom. */
+    /* A nursery that is promoted, unseen or for its finalizers, takes no memory of its own. So its
+     * share is headroom. */
+    const struct nursery *const nursery = &policy->nursery;
+    const bool promoted =
+        nursery->last_skip > 0 || (nursery->clearing && nursery->promotion > 0.75);
     const uint64_t usual = goal_usual_headroom(policy);
-    const uint64_t smallest = goal_grant(policy, usual) +
-                              (policy->nursery.last_skip ? policy_grant(policy, 2 * usual) : 0);
+    const uint64_t smallest =
+        goal_grant(policy, usual) + (promoted ? policy_grant(policy, 2 * usual) : 0);
     policy->earned =
         alive + greatest(share_of(goal_basis(policy), growth * policy->scale),
                          share_of(smallest, share_between(growth * 100 / GROWTH_USUAL, 0, 1)));
