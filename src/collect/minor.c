@@ -27,6 +27,7 @@ static struct minor_survey minor_survey(const wr_heap *heap) {
                                                 heap->world.registry.pins.old,
                                   .variables = heap->world.registry.variables.count,
                                   .stacks = heap->world.stacks.activations,
+                                  .handles = stacks_young_handles(&heap->world),
                                   .records = heap->world.persistents.young};
     const bool moving = space_can_move(space);
     struct young_walk walk = moving || space->type_flags & TYPE_RECORDS ? young_walk_start(space)

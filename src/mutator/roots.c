@@ -155,7 +155,7 @@ void roots_visit(struct world *world, wr_visitor *visitor, enum root_set set) {
         thread_roots_visit(world, visitor, roots_are_young(set) ? &world->thread_census : NULL);
     }
     if (set != ROOTS_YOUNG_COMMON) {
-        roots_visit_threads(world, visitor, roots_are_young(set));
+        roots_visit_threads(world, visitor, set != ROOTS_ALL);
     }
     if (!roots_are_young(set) || world->no_barrier) {
         stacks_visit_active(world, visitor, false, NEVER);
@@ -218,5 +218,6 @@ bool roots_shade_some(struct world *world) {
     const struct record_walk walk = roots_finalizer_walk(shader);
     return stacks_shade_next(world) || persistents_visit_some(&world->persistents, shader, false) ||
            registry_visit_some_pins(&world->registry, shader) ||
-           records_walk_some(world->space, &walk, &world->finalizer_cursor);
+           records_walk_some(world->space, &walk, &world->finalizer_cursor) ||
+           stacks_shade_handles(world);
 }

@@ -1,6 +1,6 @@
 /* Handle scopes. A stack's local handles are one array, and a scope is where its part begins. Each
  * handle gets a fresh stamp, by which a stale one is told from its slot's present holder. */
-#include "mutator/world.h"
+#include "mutator/barrier.h"
 
 static struct local_handles *scope_handles(wr_thread *t, const char *call) {
     return &mutator_of(t, call)->stack->handles;
@@ -24,6 +24,45 @@ void wr_scope_open(wr_thread *t, wr_scope *scope) {
     handles->scope = scope;
 }
 
+bool handles_shade_some(const struct world *world, struct local_handles *handles) {
+    const size_t to = handles->unshaded;
+    const size_t from = excess(to, HANDLES_STEP);
+    for (size_t i = from; i < to; i++) {
+        barrier_drop(world, PEEK(&handles->items[i].object));
+    }
+    if (to > 0) {
+        handles->unshaded = from;
+    }
+    return to > 0;
+}
+
+bool stacks_shade_handles(const struct world *world) {
+    struct mutator *m = world->mutators;
+    while (m && !handles_shade_some(world, &m->own_stack.handles)) {
+        m = m->next;
+    }
+    return m != NULL;
+}
+
+size_t stacks_young_handles(const struct world *world) {
+    size_t count = 0;
+    for (const struct mutator *m = world->mutators; m; m = m->next) {
+        count += m->stack->handles.count - m->stack->handles.old;
+    }
+    return count;
+}
+
+/* In a critical section, which it leaves between steps. */
+static COLD void scope_shade(const struct mutator *m, struct local_handles *handles, size_t first) {
+    while (handles->unshaded > first) {
+        lock_acquire(&m->space->lock);
+        handles_shade_some(m->world, handles);
+        lock_release_fairly(&m->space->lock);
+        critical_leave();
+        critical_enter();
+    }
+}
+
 /* Under the lock, or a forked child might free the old array again. */
 static COLD void scope_shrink(struct space *space, struct local_handles *handles) {
     lock_acquire(&space->lock);
@@ -34,6 +73,9 @@ static COLD void scope_shrink(struct space *space, struct local_handles *handles
 
 static void scope_drop(wr_thread *t, struct local_handles *handles, const wr_scope *scope) {
     critical_enter();
+    if (WR_UNLIKELY(handles->unshaded > scope->first)) {
+        scope_shade(mutator_of(t, __func__), handles, scope->first);
+    }
     handles->scope = scope->parent;
     handles->count = scope->first;
     handles->old = least(handles->old, scope->first);
@@ -114,7 +156,10 @@ void wr_handle_set(wr_thread *t, wr_handle handle, void *object) {
     struct local_handles *const handles = scope_handles(t, __func__);
     struct local_handle *const item = scope_resolve(handles, handle, __func__);
     critical_enter();
-    item->object = (wr_word)object;
+    if (WR_UNLIKELY(handle.index < handles->unshaded)) {
+        barrier_drop(mutator_of(t, __func__)->world, item->object);
+    }
+    POKE(&item->object, (wr_word)object);
     handles->old = least(handles->old, handle.index);
     critical_leave();
 }

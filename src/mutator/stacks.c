@@ -263,6 +263,11 @@ void stacks_age(struct world *world) {
 void stacks_begin_marking(struct world *world) {
     struct stack_lists *const lists = &world->stacks;
     for (const struct mutator *m = world->mutators; m; m = m->next) {
+        struct local_handles *const handles = &m->stack->handles;
+        const bool later =
+            handles->count > HANDLES_STEP && m->stack == &m->own_stack && !world->no_barrier;
+        handles->old = later ? handles->count : 0;
+        handles->unshaded = handles->old;
         m->stack->scanned_in = world->markings;
     }
     stack_list_splice(&lists->quiet, &lists->unscanned);
@@ -300,6 +305,8 @@ static COLD void stack_activate(struct world *world, wr_stack *stack) {
 /* Needs the space's lock. */
 static void stack_retire(struct world *world, wr_stack *stack) {
     world->stacks.count--;
+    while (handles_shade_some(world, &stack->handles)) {
+    }
     stack_unlink(stack);
     arena_free(&world->space->arena, stack->handles.items,
                stack->handles.capacity * sizeof(struct local_handle));

@@ -27,11 +27,17 @@ struct local_handle {
     uint64_t stamp;
 };
 
+enum { HANDLES_STEP = 2048 };
+
 struct local_handles {
     wr_scope *scope; /* the innermost */
     struct local_handle *items;
     size_t count, capacity;
     size_t old; /* this many have not changed since the last minor collection */
+
+    /* This many are still to be shaded for the major cycle, and none may be dropped before that. It
+     * falls under the space's lock, and only a thread's own stack has any. */
+    _Atomic size_t unshaded;
     uint64_t last_stamp;
 };
 
@@ -89,10 +95,18 @@ INTERNAL void stacks_visit_quiet(const struct world *world, wr_visitor *visitor)
 /* In a pause that leaves no young objects. */
 INTERNAL void stacks_age(struct world *world);
 
-/* In the pause that begins a concurrent marking, after stacks_age. */
+/* In the pause that begins a concurrent marking, after stacks_age. The handles that it leaves for
+ * later count as old. */
 INTERNAL void stacks_begin_marking(struct world *world);
 
 /* Shades a few unscanned stacks. False if there are none. */
 INTERNAL bool stacks_shade_next(struct world *world);
+
+/* Shades a few unshaded handles: the last of these, or of any thread. False if there are none. */
+INTERNAL bool handles_shade_some(const struct world *world, struct local_handles *handles);
+INTERNAL bool stacks_shade_handles(const struct world *world);
+
+/* In a pause: how many handles of running stacks a minor collection would have to read. */
+INTERNAL size_t stacks_young_handles(const struct world *world);
 
 #endif

@@ -52,6 +52,7 @@ struct minor_survey {
     uint64_t remembered; /* places, and new pins */
     uint64_t variables;  /* registered ones */
     uint64_t stacks;     /* that have run */
+    uint64_t handles;    /* local ones that have changed */
     uint64_t records;    /* weak references, ephemerons, finalizers and handles, to be visited */
 };
 

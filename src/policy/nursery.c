@@ -35,13 +35,14 @@
 #define COPYING_SURVIVAL_MAX 0.18
 enum { COPYING_SHARE_MIN = 8 };
 
-/* Copying and weak processing cannot be abandoned. So they are begun only if, with everything
- * surviving, they would take no more than a few times the pause goal at these rates. */
+/* Copying, weak processing and reading handles cannot be abandoned. So they are begun only if, with
+ * everything surviving, they would take no more than a few times the pause goal at these rates. */
 enum {
     WORST_PAUSES = 4,
     COPIED_BYTES_PER_NS = 2,
     OBJECT_NS = 10,
     PLACE_NS = 20,
+    HANDLE_NS = 8,
     RECORD_NS = 30,
     STACK_NS = 500
 };
@@ -80,10 +81,10 @@ bool policy_caches_segments(const struct policy *policy, uint64_t heap) {
 enum minor_method policy_minor_method(const struct policy *policy,
                                       const struct minor_survey *survey) {
     const uint64_t allowed = WORST_PAUSES * policy->options->pause_ns;
-    const uint64_t weak_ns = survey->records * RECORD_NS;
+    const uint64_t tables_ns = survey->records * RECORD_NS + survey->handles * HANDLE_NS;
     const uint64_t copying_ns = survey->bytes / COPIED_BYTES_PER_NS + survey->objects * OBJECT_NS +
                                 survey->remembered * PLACE_NS + survey->stacks * STACK_NS;
-    if (weak_ns > allowed) {
+    if (tables_ns > allowed) {
         return MINOR_PROMOTE;
     }
     /* It also reads all the roots slowly and alone, however little survives. Before the first pause
@@ -92,7 +93,7 @@ enum minor_method policy_minor_method(const struct policy *policy,
                       survey->variables * PLACE_NS < policy->options->pause_ns / 4 &&
                       policy->nursery.peak_survival < COPYING_SURVIVAL_MAX &&
                       survey->movable > survey->bytes / COPYING_SHARE_MIN;
-    return pays && weak_ns + copying_ns <= allowed ? MINOR_COPY : MINOR_MARK;
+    return pays && tables_ns + copying_ns <= allowed ? MINOR_COPY : MINOR_MARK;
 }
 
 /* While most of the nursery survives it is promoted unseen, and traces are only probes that come

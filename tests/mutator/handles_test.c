@@ -233,6 +233,36 @@ static void a_handle_is_made_up(fixture *f) {
     wr_persistent_get(f->t, (wr_persistent){UINT64_MAX});
 }
 
+/* The first two cells move to the only place that the cycle has finished with. */
+static void many_handles_are_shaded_beside_the_program_and_none_is_missed(fixture *f) {
+    enum { COUNT = 50000 };
+    wr_scope outer;
+    wr_scope inner;
+    wr_scope_open(f->t, &outer);
+    const wr_handle overwritten = handle_to_cell(f->t, 1);
+    const wr_handle untouched = handle_to_cell(f->t, 2);
+    for (size_t i = 0; i < COUNT; i++) {
+        handle_to_cell(f->t, 0);
+    }
+    wr_scope_open(f->t, &inner);
+    const wr_handle dropped = handle_to_cell(f->t, 3);
+    for (size_t i = 0; i < COUNT; i++) {
+        handle_to_cell(f->t, 0);
+    }
+    run_cycle(f);
+    begin_marking(f);
+    assert_true(((struct mutator *)f->t)->own_stack.handles.unshaded > dropped.index);
+    f->roots[0] = wr_handle_get(f->t, overwritten);
+    f->roots[1] = wr_handle_get(f->t, dropped);
+    wr_handle_set(f->t, overwritten, NULL);
+    wr_scope_close(f->t, &inner);
+    finish_cycle(f);
+    assert_cell(f->t, f->roots[0], 1);
+    assert_cell(f->t, wr_handle_get(f->t, untouched), 2);
+    assert_cell(f->t, f->roots[1], 3);
+    wr_scope_close(f->t, &outer);
+}
+
 int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
@@ -240,6 +270,8 @@ int main(void) {
         test_with(scopes_can_be_unwound_after_a_jump, precise),
         test_with(a_sealed_scope_refuses_new_handles, precise),
         test_in_every_mode(there_is_no_limit_on_handles, precise),
+        test_with(many_handles_are_shaded_beside_the_program_and_none_is_missed,
+                  "roots=precise,workers=0,pause=20us"),
         test_with(the_tables_of_handles_and_roots_shrink_again, "roots=precise,workers=0"),
         test_with(persistent_handles_come_and_go_in_any_order, "roots=precise,verify"),
         test_misuse(a_handle_is_used_after_its_scope_closed, precise, "wr_handle_get", "closed"),
