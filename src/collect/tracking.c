@@ -128,6 +128,7 @@ void tracking_end_pause(struct pause *pause) {
         tracking_guard(pause);
     }
     heap->world.promotes_all |= !tracking_allows_generations(heap);
+    heap->space.written.rescanning = written->active && world_is_marking(&heap->world);
     heap->space.written.lapsed =
         policy_skips_nursery(&heap->pacing.policy) && !world_is_marking(&heap->world);
     ahead_end_pause(pause);

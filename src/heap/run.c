@@ -74,7 +74,8 @@ static ALWAYS_INLINE struct os_range run_find_hole(const struct space *space, co
 static ALWAYS_INLINE bool run_needs_zeroing(const struct space *space,
                                             const struct allocator *allocator,
                                             const struct run *run, const struct bin *bin) {
-    return bin->zeroed_in_runs && !allocator->copying && !space->segments[run->segment].zeroed;
+    return (bin->zeroed_in_runs || (space->written.rescanning && bin->traced)) &&
+           !allocator->copying && !space->segments[run->segment].zeroed;
 }
 
 /* Comes before any change to the bitmaps, so that a child forked at any point can retire the run.

@@ -32,8 +32,9 @@ struct written {
     struct os_watch watch;
     struct unit_group *groups;
     bool active;
-    bool lapsed;       /* no trace will soon want the guards, so allocation lifts many at a time */
-    bool was_lost;     /* since tracking last started */
+    bool lapsed;     /* no trace will soon want the guards, so allocation lifts many at a time */
+    bool rescanning; /* markers may look through a run's slots before they are taken and cleared */
+    bool was_lost;   /* since tracking last started */
     const char *fault; /* why the watch was lost or refused, or NULL */
     uint64_t faults;   /* writes to guarded units that have been found, ever */
     unsigned rounds;   /* of written_guard_settled */

@@ -345,6 +345,31 @@ TEST(the_full_frequency_bounds_how_long_old_garbage_lasts) {
     assert_in_range(watched_gone(), MANY * 9 / 10, MANY);
 }
 
+/* Markers look through slots that a thread has yet to take. A dead node's link that was left in one
+ * could keep a whole queue of dead nodes. */
+TEST(slots_are_clean_before_they_are_taken_during_a_cycle) {
+    start_tracking();
+    for (size_t i = 0; i < OLD_NODES; i++) {
+        memset(GC_malloc(sizeof(node)), 0xDD, sizeof(node));
+    }
+    collect();
+    GC_start_incremental_collection();
+    const GC_word pauses = GC_get_gc_no();
+    size_t checked = 0;
+    for (char *volatile last = GC_malloc(sizeof(node));
+         checked < 100 && GC_get_gc_no() == pauses;) {
+        char *const next = last + GC_size(last);
+        const bool in_use = GC_base(next) != NULL;
+        const bool clean = in_use && all_bytes_are(next, sizeof(node), 0);
+        last = GC_malloc(sizeof(node));
+        if (in_use && last == next && GC_get_gc_no() == pauses) {
+            assert_true(clean);
+            checked++;
+        }
+    }
+    assert_true(checked > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WINDROW_TEST(minor_collections_keep_what_old_objects_hold_and_leave_old_garbage),
@@ -355,6 +380,7 @@ int main(void) {
         WINDROW_TEST(many_roots_links_and_finalizers_may_change_throughout_a_cycle),
         WINDROW_TEST(ranges_that_lie_close_together_are_scanned_once_written_or_mapped_afresh),
         WINDROW_TEST(objects_can_be_freed_while_they_are_being_marked),
+        WINDROW_TEST(slots_are_clean_before_they_are_taken_during_a_cycle),
         WINDROW_TEST(a_large_heap_is_tracked_unasked_and_stays_single_threaded),
         WINDROW_TEST(the_full_frequency_bounds_how_long_old_garbage_lasts),
     };
