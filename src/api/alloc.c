@@ -207,9 +207,19 @@ static NOINLINE void *alloc_profiled(struct mutator *m, const wr_type *type, siz
     return object;
 }
 
+static ALWAYS_INLINE bool alloc_is_plain(const struct mutator *m, size_t size) {
+    return size != 0 && PEEK(&m->thread.run_count) != 0 && !m->space->stressed &&
+           !heap_of(m)->profile;
+}
+
 static NOINLINE void *alloc_at_safepoint(struct mutator *m, const wr_type *type, size_t size_class,
                                          size_t size, const wr_caller *caller) {
     RECORD_GIVEN_CALLER(m, *caller);
+    /* To try the run again would leave its end, which is another object's start, in a register. */
+    if (WR_LIKELY(alloc_is_plain(m, size))) {
+        return alloc_cleared(alloc_with_effort(m, (struct order){type, size_class, size, false}),
+                             type, size);
+    }
     if (WR_UNLIKELY(PEEK(&m->thread.run_count) == 0) && !m->world->explicit_safepoints) {
         wr_safepoint_slow(&m->thread);
     }
@@ -228,9 +238,9 @@ static NOINLINE void *alloc_at_safepoint(struct mutator *m, const wr_type *type,
 /* NULL unless the run has only to move on. */
 static NOINLINE void *alloc_quickly(struct mutator *m, const wr_type *type, size_t size_class,
                                     size_t size) {
-    const bool plain =
-        size != 0 && PEEK(&m->thread.run_count) != 0 && !m->space->stressed && !heap_of(m)->profile;
-    return plain ? alloc_cleared(alloc_from_run(m, type, size_class, size), type, size) : NULL;
+    return alloc_is_plain(m, size)
+               ? alloc_cleared(alloc_from_run(m, type, size_class, size), type, size)
+               : NULL;
 }
 
 /* A pause scans the library's frames too, where a word that is never written could keep garbage

@@ -224,6 +224,7 @@ bool pacing_work(struct mutator *m, struct advice advice) {
 
 /* Every collection that the policy asks for starts here. */
 static bool pacing_pause(wr_heap *heap, struct request request) {
+    os_scrub_stack(); /* for the frames between this one and the stop, which the pause scans */
     return heap->embedder ? heap->embedder->collect(request) : pause_collect(heap, request);
 }
 
