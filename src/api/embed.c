@@ -205,15 +205,9 @@ void embed_track(wr_heap *heap) {
 
 struct embed_figures embed_figures(wr_heap *heap) {
     const struct space *const space = &heap->space;
-    const uint64_t reclaimed = recorder_totals(&heap->recorder).bytes_reclaimed;
     heap_lock(heap);
-    const uint64_t young = heap_young_bytes(heap);
     const struct embed_figures figures = {
-        .extent = space->extent,
-        .objects = space->gauges.old_bytes + young,
         .live = space->gauges.live_bytes,
-        .allocated = space->retired_bytes + young,
-        .reclaimed = reclaimed,
         .limit = space->limit,
         .work = space->stressed ? UINT64_MAX
                                 : heap->pacing.policy.work + space->gauges.young_bytes / 16,

@@ -50,11 +50,16 @@ static ALWAYS_INLINE bool embed_holds(const wr_heap *heap, const void *address) 
     return space_offset(&heap->space, address) < PEEK(&heap->space.extent);
 }
 
+/* Whether `address` lies in a segment, and if so in which slot, be that allocated or not. */
+static ALWAYS_INLINE bool embed_locate_any(const wr_heap *heap, const void *address,
+                                           struct slot *slot) {
+    return space_locate(&heap->space, space_offset(&heap->space, address), slot);
+}
+
 /* Whether `address` lies in an allocated slot, and if so which. */
 static ALWAYS_INLINE bool embed_locate(const wr_heap *heap, const void *address,
                                        struct slot *slot) {
-    return space_locate(&heap->space, space_offset(&heap->space, address), slot) &&
-           granule_test(heap->space.occupied, slot->start);
+    return embed_locate_any(heap, address, slot) && granule_test(heap->space.occupied, slot->start);
 }
 
 static ALWAYS_INLINE void *embed_address(const wr_heap *heap, const struct slot *slot) {
@@ -154,14 +159,9 @@ INTERNAL bool embed_free_large(wr_heap *heap, const struct slot *slot);
  * safepoint. */
 INTERNAL void embed_charge(wr_heap *heap, wr_thread *thread, int64_t bytes);
 
-/* For a thread that has just allowed collections again. If one was put off, it is to pay at its
- * next safepoint, and this returns true. */
-static inline bool embed_take_up(const wr_heap *heap, wr_thread *thread) {
-    const bool put_off = PEEK(&heap->holds.in_the_way);
-    if (put_off) {
-        mutator_request_pacing((struct mutator *)thread);
-    }
-    return put_off;
+/* Whether a collection fell due while none was allowed. */
+static inline bool embed_has_put_off(const wr_heap *heap) {
+    return PEEK(&heap->holds.in_the_way);
 }
 
 /* Collections. The embedder's `collect` ends in pause_collect, and pause_inspect only looks. */
@@ -224,15 +224,32 @@ static inline uint64_t embed_held(const wr_heap *heap) {
     return PEEK(&heap->space.gauges.heap_bytes) + PEEK(&heap->space.pages.dirty_units) * UNIT;
 }
 
+/* The memory that has ever been used. */
+static inline uint64_t embed_extent(const wr_heap *heap) {
+    return PEEK(&heap->space.extent);
+}
+
 struct embed_figures {
-    uint64_t extent;        /* the memory that has ever been used */
-    uint64_t objects, live; /* bytes in all objects, and in those that the last cycle reached */
-    uint64_t allocated, reclaimed; /* ever */
+    uint64_t live; /* bytes in the objects that the last cycle reached */
     uint64_t limit;
     uint64_t work; /* that a full collection would be, roughly in bytes scanned */
 };
 
 INTERNAL struct embed_figures embed_figures(wr_heap *heap);
+
+/* Under the heap's lock: the bytes in all objects now, and in all that there ever were. */
+static inline uint64_t embed_occupied(const wr_heap *heap) {
+    return heap->space.gauges.old_bytes + heap_young_bytes(heap);
+}
+
+static inline uint64_t embed_allocated(const wr_heap *heap) {
+    return heap->space.retired_bytes + heap_young_bytes(heap);
+}
+
+/* Without that lock: the bytes that collections have ever freed. */
+static inline uint64_t embed_reclaimed(wr_heap *heap) {
+    return recorder_totals(&heap->recorder).bytes_reclaimed;
+}
 
 /* The rest is for a pause. */
 

@@ -12,6 +12,7 @@
 #include "libgc/output.h"
 #include "libgc/roots.h"
 #include "libgc/settings.h"
+#include "libgc/typed.h"
 
 enum { GC_BATCH = 4096 }; /* bytes in a client's chain */
 
@@ -38,6 +39,9 @@ static ALWAYS_INLINE size_t gc_last_byte(size_t size) {
 static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
                              struct gc_request request) {
     critical_enter();
+    if (WR_UNLIKELY(embed_has_put_off(libgc.heap)) && !GC_is_disabled()) {
+        embed_charge(libgc.heap, self->thread, 0);
+    }
     wr_safepoint(self->thread);
     const size_t id = request.unlisted ? 0 : PEEK(&kind->ids[request.size_class]);
     struct gc_list *const list = gc_front_open(id);
@@ -76,7 +80,8 @@ static void *gc_allocate_unblocked(void *data) {
 }
 
 /* Collects and runs finalizers as need be. NULL if there is no room even so. */
-static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_request request) {
+static NOINLINE void *gc_allocate_with_effort(const struct gc_kind *kind,
+                                              struct gc_request request) {
     gc_enter();
     if (WR_LIKELY(embed_is_running())) {
         return gc_allocate_running(kind, request);
@@ -87,8 +92,8 @@ static void *gc_allocate_with_effort(const struct gc_kind *kind, struct gc_reque
     return GC_call_with_gc_active(gc_allocate_unblocked, &(struct gc_blocked_order){kind, request});
 }
 
-static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
-                                         const struct gc_kind *kind) {
+static NOINLINE void *gc_allocate_or_give_up(size_t size, size_t last_byte,
+                                             const struct gc_kind *kind) {
     void *const object = gc_allocate_with_effort(kind, gc_request_for(last_byte));
     if (object) {
         return object;
@@ -99,6 +104,14 @@ static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
     }
     errno = ENOMEM;
     return GC_get_oom_fn()(size);
+}
+
+/* A pause scans the frames below this one, so they start from zeros. One stale word there that
+ * points at a dead node of a queue would keep every node that has been added since. */
+static NOINLINE void *gc_allocate_slowly(size_t size, size_t last_byte,
+                                         const struct gc_kind *kind) {
+    os_scrub_stack();
+    return gc_allocate_or_give_up(size, last_byte, kind);
 }
 
 static NOINLINE void *gc_allocate_advancing(size_t size, size_t last_byte,
@@ -165,6 +178,10 @@ NOINLINE void *gc_allocate(const struct gc_kind *kind, size_t size) {
         gc_count_uncollectable(request.size_class ? request.size : round_up(request.size, UNIT));
     }
     return object;
+}
+
+bool gc_has_bin(const struct gc_kind *kind, size_t size) {
+    return PEEK(&kind->ids[gc_request_for(gc_last_byte(size)).size_class]) != 0;
 }
 
 static ALWAYS_INLINE void *gc_allocate_plain(size_t number, size_t size) {
@@ -239,6 +256,7 @@ static void gc_chain_more(void **last, const struct gc_kind *kind, struct gc_req
 static void gc_allocate_chain(const struct gc_kind *kind, size_t last_byte, void **result) {
     struct gc_request request = gc_request_for(last_byte);
     request.unlisted = true;
+    os_scrub_stack();
     void **const first = gc_allocate_with_effort(kind, request);
     critical_enter();
     if (first) {
@@ -312,8 +330,8 @@ void *GC_realloc(void *object, size_t size) {
     if (!gc_is_start(object, &slot)) {
         wr_panic("GC_realloc: %p is not the start of an allocated object", object);
     }
-    const struct gc_kind *const kind = gc_kind_of(&slot);
-    const size_t room = embed_size(libgc.heap, &slot);
+    const struct gc_kind *const kind = gc_own_kind(&slot);
+    const size_t room = gc_room(&slot);
     if (size > 0 && gc_last_byte(size) < room && (size >= room / 2 || room == GRANULE)) {
         if (!(kind->type.flags & WR_UNINITIALIZED)) {
             gc_clear_lazily((char *)object + size, room - size);

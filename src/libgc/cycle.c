@@ -33,7 +33,7 @@
 #define GC_SIFTING_SLICE (500 * MICROSECOND)
 
 static struct {
-    bool running;
+    _Atomic bool running;
     bool stopped;      /* the world has been, for this collection */
     bool marking_open; /* the client has yet to hear that marking has ended */
     struct marker *marker;
@@ -72,6 +72,9 @@ static bool gc_before_tracing(struct pause *pause) {
     gc_cycle.stopped = true;
     gc_lists_release(pause);
     gc_roots_forget_pushes();
+    if (pause->request.cause == WR_CAUSE_ALLOCATION) {
+        gc_finalizers_spare_newest();
+    }
     gc_roots_accept_pushes(true);
     if (!gc_is_unseen()) {
         gc_clients_announce(GC_EVENT_THREAD_SUSPENDED);
@@ -190,8 +193,8 @@ static bool gc_collect(struct request request, GC_stop_func should_stop) {
     }
     const int saved = errno;
     const int cancel_state = os_forbid_cancel();
-    gc_cycle.running = true;
-    const bool collected = gc_run_cycle(request);
+    gc_cycle.running = true; /* either GC_disable sees this, or its count is seen here */
+    const bool collected = !GC_is_disabled() && gc_run_cycle(request);
     gc_cycle.running = false;
     os_restore_cancel(cancel_state);
     errno = saved;
@@ -254,7 +257,7 @@ bool gc_catch_up(void) {
     return gc_finalizers_notify();
 }
 
-static bool gc_collect_now(wr_request what, GC_stop_func should_stop, bool unmap) {
+static NOINLINE bool gc_collect_now(wr_request what, GC_stop_func should_stop, bool unmap) {
     gc_enter();
     GC_alloc_lock();
     const bool collected =
@@ -267,8 +270,14 @@ static bool gc_collect_now(wr_request what, GC_stop_func should_stop, bool unmap
     return collected;
 }
 
+/* The frames that the pause will scan start from zeros, and not from the client's dead ones. */
+static bool gc_collect_fully(GC_stop_func should_stop, bool unmap) {
+    os_scrub_stack();
+    return gc_collect_now(WR_REQUEST_FULL, should_stop, unmap);
+}
+
 int GC_try_to_collect(GC_stop_func should_stop) {
-    return gc_collect_now(WR_REQUEST_FULL, should_stop, GC_get_force_unmap_on_gcollect());
+    return gc_collect_fully(should_stop, GC_get_force_unmap_on_gcollect());
 }
 
 void GC_gcollect(void) {
@@ -276,7 +285,7 @@ void GC_gcollect(void) {
 }
 
 void GC_gcollect_and_unmap(void) {
-    gc_collect_now(WR_REQUEST_FULL, NULL, true);
+    gc_collect_fully(NULL, true);
 }
 
 void GC_start_incremental_collection(void) {
@@ -300,31 +309,28 @@ int GC_collect_a_little(void) {
     return more;
 }
 
-/* The lock makes the caller wait for a pause that is under way. Before the start there is none, and
- * clients may still have settings to make. */
-static void gc_change_disabled(int change) {
-    const bool started = libgc.started;
-    if (started) {
+/* A collection that was put off waits for an allocation that may collect. Only those are sent to
+ * the slow path, for a program may make all of its own with collection disabled. */
+void GC_disable(void) {
+    __atomic_fetch_add(&GC_dont_gc, 1, __ATOMIC_SEQ_CST);
+    if (gc_cycle.running) { /* the lock is held until that collection is over */
         GC_alloc_lock();
-    }
-    POKE(&GC_dont_gc, GC_dont_gc + change);
-    if (started) {
         GC_alloc_unlock();
     }
-}
-
-void GC_disable(void) {
-    gc_change_disabled(1);
+    if (gc_front.count == 0 && gc_self && gc_self->thread && embed_is_running()) {
+        critical_enter();
+        gc_front_open(0);
+        critical_leave();
+    }
 }
 
 void GC_enable(void) {
-    gc_change_disabled(-1);
-    if (gc_self && gc_self->thread && !GC_is_disabled() &&
-        embed_take_up(libgc.heap, gc_self->thread)) {
+    if (__atomic_sub_fetch(&GC_dont_gc, 1, __ATOMIC_SEQ_CST) == 0 && libgc.started &&
+        embed_has_put_off(libgc.heap)) {
         gc_front_close();
     }
 }
 
 int GC_is_disabled(void) {
-    return PEEK(&GC_dont_gc) != 0;
+    return __atomic_load_n(&GC_dont_gc, __ATOMIC_SEQ_CST) != 0;
 }

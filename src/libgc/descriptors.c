@@ -84,6 +84,17 @@ static void gc_visit_bitmap(wr_visitor *visitor, const any_word *words, const ui
     }
 }
 
+/* The highest bit stands for the first word. */
+static void gc_visit_short_bitmap(wr_visitor *visitor, const any_word *words, uint64_t bits,
+                                  size_t count) {
+    for (; bits; bits &= bits - 1) {
+        const size_t i = WORD_BITS - 1 - lowest_bit(bits);
+        if (i < count && load_foreign(&words[i]) != 0) {
+            visit_conservative(visitor, load_foreign(&words[i]), &words[i]);
+        }
+    }
+}
+
 static void gc_call_procedure(wr_visitor *visitor, void *object, size_t size, GC_word descriptor) {
     const size_t index = (descriptor >> GC_DS_TAG_BITS) % GC_MAX_MARK_PROCS;
     const GC_word argument = descriptor >> GC_PROC_SHIFT;
@@ -117,8 +128,7 @@ void gc_descriptor_visit(wr_visitor *visitor, void *object, size_t size, GC_word
         const uintptr_t low = (uintptr_t)object;
         visit_conservative_range(visitor, (struct os_range){low, low + least(descriptor, size)});
     } else if ((descriptor & GC_DS_TAGS) == GC_DS_BITMAP) {
-        const uint64_t bits = gc_descriptor_words(descriptor);
-        gc_visit_bitmap(visitor, object, &bits, least(WORD_BITS, size / WORD_SIZE));
+        gc_visit_short_bitmap(visitor, object, descriptor & ~(GC_word)GC_DS_TAGS, size / WORD_SIZE);
     } else {
         gc_call_procedure(visitor, object, size, descriptor);
     }

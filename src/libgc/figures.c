@@ -11,8 +11,8 @@
 #include "libgc/tuning.h"
 
 static struct {
-    struct gc_free_totals at_collection;
-    uint64_t allocated_before;
+    uint64_t allocated_before, freed_before; /* the latest collection */
+    uint64_t total;                          /* the most that was ever seen to be allocated */
     uint64_t reclaimed_before, reclaimed_last;
     uint64_t obtained; /* the largest size that has been reported */
     _Atomic uint64_t announced_size;
@@ -20,19 +20,26 @@ static struct {
     bool timing;
 } gc_figures;
 
+/* Under the heap's lock. A pause takes back what threads have not used of their runs, which must
+ * not show as a fall. */
+static uint64_t gc_total(void) {
+    return gc_figures.total =
+               greatest(gc_figures.total, embed_allocated(libgc.heap) + gc_bytes_reused());
+}
+
 void gc_figures_close_cycle(uint64_t nanoseconds) {
-    const struct embed_figures figures = embed_figures(libgc.heap);
-    const struct gc_free_totals totals = gc_free_totals();
+    const uint64_t reclaimed = embed_reclaimed(libgc.heap);
     heap_lock(libgc.heap);
-    gc_figures.at_collection = totals;
+    const uint64_t kept = embed_occupied(libgc.heap);
+    gc_figures.freed_before = gc_free_totals().freed;
     gc_figures.reclaimed_before += gc_figures.reclaimed_last;
-    gc_figures.reclaimed_last = figures.reclaimed - gc_figures.reclaimed_before;
-    gc_figures.allocated_before = figures.allocated;
+    gc_figures.reclaimed_last = reclaimed - gc_figures.reclaimed_before;
+    gc_figures.allocated_before = gc_total();
     heap_unlock(libgc.heap);
     gc_figures.collecting_ns += gc_figures.timing ? nanoseconds : 0;
     if (libgc.print_stats) {
         GC_log_printf("GC #%zu: %ju us, %ju KiB kept, %ju KiB reclaimed, heap %zu KiB\n", GC_gc_no,
-                      (uintmax_t)(nanoseconds / MICROSECOND), (uintmax_t)(figures.objects / KIB),
+                      (uintmax_t)(nanoseconds / MICROSECOND), (uintmax_t)(kept / KIB),
                       (uintmax_t)(gc_figures.reclaimed_last / KIB), GC_get_heap_size() / KIB);
     }
 }
@@ -65,27 +72,23 @@ static struct GC_prof_stats_s gc_stats(void) {
     if (!libgc.started) {
         return (struct GC_prof_stats_s){0};
     }
-    const struct embed_figures figures = embed_figures(libgc.heap);
-    const struct gc_free_totals totals = gc_free_totals();
     heap_lock(libgc.heap);
+    const struct gc_free_totals totals = gc_free_totals();
     const uint64_t size = GC_get_heap_size();
-    const uint64_t freed = excess(totals.freed, gc_figures.at_collection.freed);
-    const uint64_t fresh = excess(figures.allocated, gc_figures.allocated_before) +
-                           excess(totals.reused, gc_figures.at_collection.reused);
-    const uint64_t used = excess(figures.objects, totals.listed);
-    gc_figures.obtained = greatest(gc_figures.obtained, greatest(size, figures.extent));
+    const uint64_t used = excess(embed_occupied(libgc.heap), totals.listed);
+    gc_figures.obtained = greatest(gc_figures.obtained, greatest(size, embed_extent(libgc.heap)));
     const struct GC_prof_stats_s stats = {
         .heapsize_full = gc_figures.obtained,
         .free_bytes_full = gc_figures.obtained - least(used, size),
         .unmapped_bytes = gc_figures.obtained - size,
-        .bytes_allocd_since_gc = fresh,
-        .allocd_bytes_before_gc = gc_figures.allocated_before + gc_figures.at_collection.reused,
+        .bytes_allocd_since_gc = gc_total() - gc_figures.allocated_before,
+        .allocd_bytes_before_gc = gc_figures.allocated_before,
         .non_gc_bytes = GC_get_non_gc_bytes(),
         .gc_no = GC_get_gc_no(),
         .markers_m1 = (GC_word)GC_get_parallel(),
         .bytes_reclaimed_since_gc = gc_figures.reclaimed_last,
         .reclaimed_bytes_before_gc = gc_figures.reclaimed_before,
-        .expl_freed_bytes_since_gc = freed,
+        .expl_freed_bytes_since_gc = excess(totals.freed, gc_figures.freed_before),
         .obtained_from_os_bytes = gc_figures.obtained,
     };
     heap_unlock(libgc.heap);
@@ -103,16 +106,6 @@ size_t GC_get_prof_stats_unsafe(struct GC_prof_stats_s *stats, size_t size) {
     return GC_get_prof_stats(stats, size);
 }
 
-/* A pause takes back what threads have not used of their runs, which must not show as a fall. */
-static GC_word gc_total_of(const struct GC_prof_stats_s *stats) {
-    static _Atomic GC_word highest;
-    const GC_word total = stats->allocd_bytes_before_gc + stats->bytes_allocd_since_gc;
-    GC_word seen = highest;
-    while (seen < total && !atomic_compare_exchange_weak(&highest, &seen, total)) {
-    }
-    return greatest(seen, total);
-}
-
 static void gc_store_figure(GC_word *place, GC_word value) {
     if (place) {
         *place = value;
@@ -126,7 +119,7 @@ void GC_get_heap_usage_safe(GC_word *heap, GC_word *free_bytes, GC_word *unmappe
     gc_store_figure(free_bytes, stats.free_bytes_full - stats.unmapped_bytes);
     gc_store_figure(unmapped, stats.unmapped_bytes);
     gc_store_figure(since_collection, stats.bytes_allocd_since_gc);
-    gc_store_figure(total, gc_total_of(&stats));
+    gc_store_figure(total, stats.allocd_bytes_before_gc + stats.bytes_allocd_since_gc);
 }
 
 size_t GC_get_free_bytes(void) {
@@ -139,9 +132,19 @@ size_t GC_get_memory_use(void) {
     return stats.heapsize_full - stats.free_bytes_full;
 }
 
+/* Runtimes ask this around every call that they measure, so it leaves the other figures alone. */
+static size_t gc_allocated(bool since_collection) {
+    if (!libgc.started) {
+        return 0;
+    }
+    heap_lock(libgc.heap);
+    const uint64_t bytes = gc_total() - (since_collection ? gc_figures.allocated_before : 0);
+    heap_unlock(libgc.heap);
+    return bytes;
+}
+
 size_t GC_get_total_bytes(void) {
-    const struct GC_prof_stats_s stats = gc_stats();
-    return gc_total_of(&stats);
+    return gc_allocated(false);
 }
 
 size_t GC_get_unmapped_bytes(void) {
@@ -149,7 +152,7 @@ size_t GC_get_unmapped_bytes(void) {
 }
 
 size_t GC_get_bytes_since_gc(void) {
-    return gc_stats().bytes_allocd_since_gc;
+    return gc_allocated(true);
 }
 
 size_t GC_get_expl_freed_bytes_since_gc(void) {

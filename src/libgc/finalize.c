@@ -7,6 +7,7 @@
 #include "libgc/clients.h"
 #include "libgc/objects.h"
 #include "libgc/output.h"
+#include "libgc/roots.h"
 #include "libgc/tuning.h"
 
 /* What a dead object's finalizer waits for. */
@@ -106,6 +107,13 @@ void gc_finalizers_visit(wr_visitor *visitor, enum root_set set) {
     for (size_t i = gc_queue.head; (!young_only || gc_queue.has_young) && i < gc_queue.tail; i++) {
         embed_visit(visitor, gc_queue.entries[i].key);
         embed_visit(visitor, gc_queue.entries[i].value);
+    }
+}
+
+void gc_finalizers_spare_newest(void) {
+    enum { MANY = 32 };
+    if (gc_finalizers.count >= gc_finalizers.old + MANY) {
+        gc_roots_set_marked(gc_finalizers.entries[gc_finalizers.count - 1].key, true);
     }
 }
 

@@ -24,4 +24,9 @@ INTERNAL void gc_finalizers_announce(void);
  * True if it ran any. */
 INTERNAL bool gc_finalizers_notify(void);
 
+/* In a routine pause, before any tracing: keeps the newest object for one more collection, if many
+ * have been given finalizers since the last. Those often call free. Were they all to run, malloc
+ * would return the top of its heap to the kernel after every collection, and fault it in again. */
+INTERNAL void gc_finalizers_spare_newest(void);
+
 #endif

@@ -9,7 +9,7 @@
 #include "libgc/objects.h"
 #include "libgc/output.h"
 
-enum { GC_KINDS_MAX = 256, GC_TYPED_BUCKETS = 256, GC_NAME_MAX = 32 };
+enum { GC_KINDS_MAX = 256, GC_NAME_MAX = 32 };
 
 #define GC_FIXED_KIND(index, label, type_flags, is_uncollectable) \
     [index] = {.type = {.ids = gc_fixed_kinds[index].ids,         \
@@ -29,9 +29,8 @@ INTERNAL_DEFINITION struct gc_kind gc_fixed_kinds[GC_FIXED_KINDS] = {
     GC_FIXED_KIND(GC_TYPED, "GC_malloc_explicitly_typed", WR_CONSERVATIVE, false),
 };
 
-/* Both only grow, under the allocation lock, and are read without it. */
+/* It only grows, under the allocation lock, and is read without it. */
 static struct gc_kind *_Atomic gc_numbered_kinds[GC_KINDS_MAX];
-static struct gc_kind *_Atomic gc_typed_kinds[GC_TYPED_BUCKETS];
 static int gc_kind_count = GC_FIXED_KINDS;
 
 struct gc_kind *gc_kind_numbered(int number, const char *caller) {
@@ -86,8 +85,7 @@ static void gc_kind_choose_scan(struct gc_made_kind *made, uint64_t words, bool 
     }
 }
 
-/* Makes a kind with the number and the descriptor of `model`. NULL if memory is short. */
-static struct gc_kind *gc_kind_new(const struct gc_kind *model, bool clear) {
+struct gc_kind *gc_kind_new(const struct gc_kind *model, bool clear) {
     const uint64_t words =
         model->add_size || model->stride ? 0 : gc_descriptor_words(model->descriptor);
     struct gc_made_kind *const made =
@@ -154,44 +152,6 @@ void *GC_generic_malloc_uncollectable(size_t size, int number) {
     }
     GC_alloc_unlock();
     return form ? gc_allocate(form, size) : GC_get_oom_fn()(size);
-}
-
-static struct gc_kind *gc_typed_find(struct gc_kind *kind, GC_descr descriptor, size_t stride) {
-    while (kind && (kind->descriptor != descriptor || kind->stride != stride)) {
-        kind = kind->next_typed;
-    }
-    return kind;
-}
-
-static void *gc_allocate_typed(size_t size, GC_descr descriptor, size_t stride) {
-    struct gc_kind *_Atomic *const bucket =
-        &gc_typed_kinds[scramble(descriptor + stride) % GC_TYPED_BUCKETS];
-    struct gc_kind *kind = gc_typed_find(*bucket, descriptor, stride);
-    if (WR_UNLIKELY(!kind)) {
-        GC_alloc_lock();
-        const struct gc_kind model = {
-            .number = GC_TYPED, .descriptor = descriptor, .stride = stride};
-        kind = gc_typed_find(*bucket, descriptor, stride);
-        if (!kind && (kind = gc_kind_new(&model, true)) != NULL) {
-            kind->next_typed = *bucket;
-            *bucket = kind;
-        }
-        GC_alloc_unlock();
-    }
-    return kind ? gc_allocate(kind, size) : GC_get_oom_fn()(size);
-}
-
-void *GC_malloc_explicitly_typed(size_t size, GC_descr descriptor) {
-    return gc_allocate_typed(size, descriptor, 0);
-}
-
-void *GC_calloc_explicitly_typed(size_t count, size_t size, GC_descr descriptor) {
-    if (size % WORD_SIZE != 0 && count > 1 && descriptor != 0) {
-        wr_panic("GC_calloc_explicitly_typed: elements of %zu bytes cannot hold aligned pointers",
-                 size);
-    }
-    return gc_allocate_typed(wr_size_of(0, count, size), descriptor,
-                             count > 1 && descriptor != 0 ? size : 0);
 }
 
 void GC_init_gcj_malloc(int index, void *procedure) {

@@ -20,6 +20,7 @@ struct gc_kind {
     bool mark_from_all;
 
     struct gc_kind *next_typed;
+    size_t mixed_bytes; /* about how many it has allocated in gc_mixed_kind's slots */
     struct gc_kind *uncollectable_form;
     uint32_t ids[WR_TYPE_IDS];
 };
@@ -33,6 +34,17 @@ static inline struct gc_kind *gc_kind_of_type(const wr_type *type) {
 static inline struct gc_kind *gc_kind_of(const struct slot *slot) {
     return gc_kind_of_type(embed_type(slot));
 }
+
+/* Its slots hold typed objects of any descriptor, and each ends in a word that holds that. */
+INTERNAL struct gc_kind gc_mixed_kind;
+
+/* The bytes of a slot that are the client's. */
+static ALWAYS_INLINE size_t gc_room(const struct slot *slot) {
+    return embed_size(libgc.heap, slot) - (gc_kind_of(slot) == &gc_mixed_kind ? WORD_SIZE : 0);
+}
+
+/* Makes a kind with the number and the descriptor of `model`. NULL if memory is short. */
+INTERNAL struct gc_kind *gc_kind_new(const struct gc_kind *model, bool clear);
 
 /* Aborts, naming `caller`, if no kind has that number. */
 INTERNAL struct gc_kind *gc_kind_numbered(int number, const char *caller);

@@ -30,7 +30,8 @@ static struct {
 } gc_shared;
 
 static size_t gc_cell_size(const struct gc_list *list) {
-    return GC_size(list->first);
+    struct slot slot;
+    return gc_locate(list->first, &slot) ? embed_size(libgc.heap, &slot) : 0;
 }
 
 static struct gc_list *gc_list_reserve(struct gc_lists *set, size_t id) {
@@ -156,11 +157,12 @@ void gc_lists_release(struct pause *pause) {
     POKE(&gc_shared.bytes, 0);
 }
 
+uint64_t gc_bytes_reused(void) {
+    return excess(gc_shared.settled, gc_shared.released + gc_shared.bytes);
+}
+
 struct gc_free_totals gc_free_totals(void) {
-    heap_lock(libgc.heap);
-    struct gc_free_totals totals = {gc_shared.settled,
-                                    excess(gc_shared.settled, gc_shared.released + gc_shared.bytes),
-                                    gc_shared.bytes};
+    struct gc_free_totals totals = {gc_shared.settled, gc_shared.bytes};
     for (const struct gc_client *client = gc_clients; client; client = client->next) {
         for (size_t id = 0; id < client->own.count; id++) {
             const uint64_t freed = PEEK(&client->own.lists[id].freed);
@@ -168,7 +170,6 @@ struct gc_free_totals gc_free_totals(void) {
             totals.listed += freed;
         }
     }
-    heap_unlock(libgc.heap);
     return totals;
 }
 

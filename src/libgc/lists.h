@@ -86,9 +86,12 @@ INTERNAL void gc_lists_share(struct gc_lists *own);
 /* In a pause: takes every cell out of the heap. */
 INTERNAL void gc_lists_release(struct pause *pause);
 
-/* Bytes, ever. Each list may hold a few that have been reused and are not yet counted so. */
+/* Under the heap's lock: bytes, ever. Each thread's lists may hold a few that have been reused and
+ * are not yet counted so. */
+INTERNAL uint64_t gc_bytes_reused(void);
+
 struct gc_free_totals {
-    uint64_t freed, reused;
+    uint64_t freed;
     uint64_t listed; /* now */
 };
 

@@ -18,7 +18,7 @@ int GC_is_heap_ptr(const void *pointer) {
 
 size_t GC_size(const void *object) {
     struct slot slot;
-    return gc_locate(object, &slot) ? embed_size(libgc.heap, &slot) : 0;
+    return libgc.heap && embed_locate_any(libgc.heap, object, &slot) ? gc_room(&slot) : 0;
 }
 
 int GC_get_kind_and_size(const void *object, size_t *size) {
@@ -27,7 +27,7 @@ int GC_get_kind_and_size(const void *object, size_t *size) {
         wr_panic("GC_get_kind_and_size: %p is not in an allocated object", object);
     }
     if (size) {
-        *size = embed_size(libgc.heap, &slot);
+        *size = gc_room(&slot);
     }
     return gc_kind_of(&slot)->number;
 }
@@ -167,7 +167,7 @@ static void gc_enumerate_one(void *argument, const struct slot *slot) {
     const struct gc_enumeration *const enumeration = argument;
     void *const object = embed_address(libgc.heap, slot);
     if (GC_is_marked(object) && !gc_is_freed(object)) {
-        enumeration->function(object, embed_size(libgc.heap, slot), enumeration->data);
+        enumeration->function(object, gc_room(slot), enumeration->data);
     }
 }
 

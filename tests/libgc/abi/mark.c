@@ -47,6 +47,39 @@ TEST(words_past_the_bitmap_are_not_pointers) {
     assert_traces(make_typed, 1, 2);
 }
 
+/* Keeps one object for each of that many descriptors, in each of eight sizes. */
+static void **use_many_descriptors(size_t count) {
+    void **const kept = GC_malloc(8 * count * sizeof *kept);
+    for (size_t i = 0; i < 8 * count; i++) {
+        const GC_word bitmap = i / 8 * 2 + 1;
+        kept[i] = GC_malloc_explicitly_typed(128 + i % 8 * 16, GC_make_descriptor(&bitmap, 16));
+    }
+    return kept;
+}
+
+TEST(rarely_used_descriptors_take_little_memory) {
+    void **const kept = use_many_descriptors(1000);
+    assert_in_range(GC_get_heap_size(), 0, 16 * MIB);
+    GC_reachable_here(kept);
+}
+
+static void **make_resized(void) {
+    void **const object = GC_malloc_explicitly_typed(3 * sizeof(void *), descriptor);
+    memset(object, 0, GC_size(object));
+    return GC_realloc(GC_realloc(object, 2 * sizeof(void *)), words * sizeof(void *));
+}
+
+TEST(they_are_obeyed_and_outlast_a_change_of_size) {
+    use_many_descriptors(100);
+    words = 6;
+    descriptor = GC_make_descriptor(&(GC_word){4}, 3);
+    assert_traces(make_typed, 2, 1);
+    assert_traces(make_resized, 2, 3);
+    words = 70;
+    descriptor = GC_make_descriptor((GC_word[]){0, 1 << 5}, words);
+    assert_traces(make_typed, 69, 68);
+}
+
 static void **make_array(void) {
     return GC_calloc_explicitly_typed(words / 3, 3 * sizeof(void *), descriptor);
 }
@@ -170,6 +203,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ABI_TEST(typed_objects_obey_their_bitmap),
         ABI_TEST(words_past_the_bitmap_are_not_pointers),
+        ABI_TEST(rarely_used_descriptors_take_little_memory),
+        WINDROW_TEST(they_are_obeyed_and_outlast_a_change_of_size),
         ABI_TEST(typed_arrays_repeat_their_bitmap),
         ABI_TEST(kinds_take_length_and_bitmap_descriptors),
         ABI_TEST(objects_can_hold_their_own_descriptor),
