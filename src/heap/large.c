@@ -18,7 +18,8 @@ enum { PUBLISH_UNLOCKED_FROM = 64 };
 
 struct unit_row large_reserve(struct space *space, const struct bin *bin, size_t count,
                               size_t limit) {
-    const struct unit_request request = {count, bin->type->align, limit, 0};
+    const struct unit_request request = {count, bin->type->align, limit, 0,
+                                         bin->traced ? 0 : count * UNIT};
     sweep_for_allocation(space, count);
     struct unit_row row = segment_reserve(space, request);
     while (row.first == 0 && sweep_some(space, SWEEP_STEP)) {

@@ -14,12 +14,17 @@
  * milliseconds. So the program's threads never fault on one: they populate small pages, a few at a
  * time. Once the heap has some size a helper works ahead of them, on units that it withholds
  * meanwhile. It asks for a huge page only for that moment, so the kernel will not refill memory
- * that is returned later, and after a slow one it keeps to small pages for a while. */
+ * that is returned later, and after a slow one it keeps to small pages for a while.
+ *
+ * Neither is done while the heap grows mostly for buffers that the program leaves unfilled. */
 #define POPULATE_FROM (2 * MIB)
 #define POPULATE_STEP (128 * KIB)
 #define PREPARE_FROM (12 * MIB)
 #define PREPARE_LEAD_MAX (8 * MIB)
 #define HUGE_FAULT_SLOW MILLISECOND
+#define BUFFER_MIN (12 * KIB)
+#define SAMPLE_EVERY (256 * KIB)
+#define UNTOUCHED_MAX (2 * MIB)
 
 /* Three objects that are smaller than this fit in the bound on memory for two. */
 #define GAP_FROM (8 * MIB)
@@ -82,12 +87,46 @@ static struct unit_row pages_use(struct space *space, size_t first, size_t count
     return (struct unit_row){first, count, fresh == count};
 }
 
+static bool pages_look_untouched(const struct space *space, size_t offset) {
+    enum { WORDS = 32 };
+    const any_word *const words = (const any_word *)(space->base + offset);
+    uintptr_t bits = 0;
+    for (size_t i = 0; i < WORDS; i++) {
+        bits |= load_foreign(&words[i]);
+    }
+    return bits == 0;
+}
+
+/* For units past the frontier. Each sample is judged when the next is taken. */
+static void pages_note_growth(struct space *space, struct unit_row row, size_t buffer) {
+    struct pages *const pages = &space->pages;
+    if (buffer < BUFFER_MIN) {
+        pages->untouched = excess(pages->untouched, row.count * UNIT);
+        return;
+    }
+    if (pages->unsampled >= SAMPLE_EVERY) {
+        pages->untouched = pages_look_untouched(space, pages->sample)
+                               ? least(pages->untouched + pages->unsampled, UNTOUCHED_MAX)
+                               : excess(pages->untouched, pages->unsampled);
+        pages->unsampled = 0;
+    }
+    if (pages->unsampled == 0) {
+        pages->sample = row.first * UNIT + round_down(buffer / 2, WORD_SIZE);
+    }
+    pages->unsampled += least(row.count * UNIT, SAMPLE_EVERY);
+}
+
+static bool pages_are_left_untouched(const struct pages *pages) {
+    return pages->untouched > UNTOUCHED_MAX / 2;
+}
+
 /* Much of a large object may never be touched. It is populated only in a small heap, where that
  * wastes little and no helper would. */
 static void pages_populate(struct space *space, size_t from, size_t to, bool small_objects) {
     struct pages *const pages = &space->pages;
     const size_t most = to <= PREPARE_FROM ? OS_HUGE_PAGE : POPULATE_STEP / 2;
-    if (to > greatest(pages->populated, POPULATE_FROM) && (small_objects || to - from <= most)) {
+    if (to > greatest(pages->populated, POPULATE_FROM) && !pages_are_left_untouched(pages) &&
+        (small_objects || to - from <= most)) {
         from = greatest(from, pages->populated);
         /* Only as far as units are free: a neighbour may have pages that were returned. */
         to = pages->populated =
@@ -141,9 +180,13 @@ struct unit_row pages_take(struct space *space, struct unit_request request) {
         if (found != NO_UNITS) {
             const size_t first =
                 round_up(blacklist_avoid(space, roomy ? found + gap : found, needed), step);
+            const size_t frontier = space->pages.frontier;
             const struct unit_row row = pages_use(
                 space, first,
                 request.multiples ? pages_count_multiples(space, first, &request) : request.count);
+            if (first * UNIT >= frontier) {
+                pages_note_growth(space, row, request.buffer);
+            }
             pages_populate(space, first * UNIT, (first + row.count) * UNIT, request.multiples != 0);
             return row;
         }
@@ -212,7 +255,7 @@ bool pages_prepare_some(struct space *space, size_t goal) {
     const size_t first = start / UNIT;
     const size_t end = first + OS_HUGE_PAGE / UNIT;
     if (start < PREPARE_FROM || start > pages->frontier + lead || start + OS_HUGE_PAGE > goal ||
-        space->poisoning || !pages_are_free(space, first, end) ||
+        space->poisoning || pages_are_left_untouched(pages) || !pages_are_free(space, first, end) ||
         bits_find(pages->dirty, first, end, true) < end) {
         return false;
     }

@@ -19,6 +19,10 @@ struct pages {
     size_t populated; /* pages have been faulted in up to here */
     size_t preparing; /* the huge page that is being faulted in, or 0 */
     size_t huge_from; /* below here huge pages are not tried */
+
+    size_t sample;    /* the middle of a buffer that the heap grew for lately */
+    size_t unsampled; /* bytes of such buffers since */
+    size_t untouched; /* by how many bytes unfilled buffers lead all other growth */
 };
 
 /* Units in a row that have been taken. */
@@ -33,6 +37,7 @@ struct unit_request {
     size_t align;     /* in bytes */
     size_t limit;     /* on the heap's bytes afterwards */
     size_t multiples; /* of `count`, that may be added if they are free right behind it */
+    size_t buffer;    /* the size of each object if they hold no references, or 0 */
 };
 
 /* Adds the units below `end` to the free set, or those up to the end of the span. False if there

@@ -72,11 +72,12 @@ static size_t segment_choose_units(const struct space *space, const struct bin *
 static uint32_t segments_new(struct space *space, struct bin *bin, size_t bytes, size_t limit) {
     size_t count = segment_choose_units(space, bin);
     const size_t multiples = bytes / UNIT / count;
+    const size_t buffer = bin->traced ? 0 : bin->size;
     struct unit_row row =
-        segment_reserve(space, (struct unit_request){count, UNIT, limit, multiples});
+        segment_reserve(space, (struct unit_request){count, UNIT, limit, multiples, buffer});
     if (row.first == 0) {
         count = segment_fit(bin, 1);
-        row = segment_reserve(space, (struct unit_request){count, UNIT, limit, 0});
+        row = segment_reserve(space, (struct unit_request){count, UNIT, limit, 0, buffer});
     }
     bin->units += row.count;
     bin->leaving = excess(bin->leaving, row.count);

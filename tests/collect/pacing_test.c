@@ -52,14 +52,14 @@ static void growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit(fixtu
     churn(f->t, MB);
     lock_acquire(&space->lock);
     for (size_t i = 0; i < BLOCKS; i++) {
-        blocks[i] = pages_take(space, (struct unit_request){256 * KB / UNIT, UNIT, SIZE_MAX, 0});
+        blocks[i] = pages_take(space, (struct unit_request){256 * KB / UNIT, UNIT, SIZE_MAX, 0, 0});
     }
     for (size_t i = 0; i < BLOCKS; i += 2) {
         pages_give(space, blocks[i].first, blocks[i].count, true);
     }
     const size_t holes = space->pages.dirty_units;
     const struct unit_row row =
-        pages_take(space, (struct unit_request){8 * MB / UNIT, UNIT, SIZE_MAX, 0});
+        pages_take(space, (struct unit_request){8 * MB / UNIT, UNIT, SIZE_MAX, 0, 0});
     const size_t returned = holes - space->pages.dirty_units;
     lock_release(&space->lock);
     assert_in_range(returned, row.count, row.count + 2 * MB / UNIT);
