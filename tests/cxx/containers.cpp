@@ -79,6 +79,129 @@ TEST(vectors_behave_as_the_standard_one) {
     EXPECT(std::accumulate(rows[1].begin(), rows[1].end(), rows[0].back()) == 14);
 }
 
+namespace {
+
+struct edge {
+    long weight;
+    node *target;
+};
+
+/* Its pointer cannot be seen from outside, and its constructor makes the object. */
+class owner {
+  public:
+    explicit owner(long value) : name_("owner"), target_(wr::make<node>(value)) {
+    }
+    long value() const {
+        return name_ == "owner" ? target_->value : -1;
+    }
+
+  private:
+    wr::string name_;
+    node *target_;
+};
+
+/* The buffer is old before any element goes in, and only it holds their objects. */
+template <class T, class Add, class Value> void fill_an_old_vector(Add add, Value value) {
+    wr::vector<T> row;
+    wr::vector<T> copy;
+    row.reserve(MANY);
+    copy.reserve(MANY);
+    churn();
+    for (long i = 0; i < MANY; i++) {
+        add(row, row.begin() + i / 2, i % 2 == 0 ? MANY - 1 - i / 2 : i / 2);
+        if (i % 100 == 0) {
+            wr_collect_slice(wr::thread());
+        }
+    }
+    row.erase(row.begin());
+    copy = row;
+    row.clear();
+    churn();
+    for (long i = 1; i < MANY; i++) {
+        EXPECT(value(copy.at(i - 1)) == i);
+    }
+}
+
+} // namespace
+
+TEST(plain_pointers_in_elements_keep_their_objects) {
+    const auto insert = [](auto &row, auto place, long n) {
+        row.insert(place, {n, wr::make<node>(n)});
+    };
+    fill_an_old_vector<edge>(insert, [](const edge &each) { return each.target->value; });
+    fill_an_old_vector<std::pair<long, node *>>(
+        insert, [](const auto &each) { return each.second->value; });
+    fill_an_old_vector<owner>([](auto &row, auto place, long n) { row.emplace(place, n); },
+                              [](const owner &each) { return each.value(); });
+}
+
+TEST(plain_pointers_can_be_assigned_in_old_elements) {
+    wr::vector<std::tuple<long, node *>> row(MANY);
+    wr::map<long, std::pair<long, node *>> pairs;
+    wr::map<long, edge> edges;
+    for (long i = 0; i < MANY; i++) {
+        pairs.try_emplace(i);
+        edges.try_emplace(i);
+    }
+    churn();
+    for (long i = 0; i < MANY; i++) {
+        row[i] = std::make_tuple(-i, wr::make<node>(i));
+        pairs[i] = {i, wr::make<node>(i)};
+        edges.insert_or_assign(i, edge{i, wr::make<node>(i)});
+    }
+    std::sort(row.begin(), row.end());
+    churn();
+    for (long i = 0; i < MANY; i++) {
+        EXPECT(std::get<1>(row[MANY - 1 - i])->value == i);
+        EXPECT(pairs[i].second->value == i && edges[i].target->value == i);
+    }
+}
+
+TEST(algorithms_on_a_vector_of_pointers_do_as_on_the_standard_one) {
+    std::mt19937 random(3); /* NOLINT(cert-msc32-c,cert-msc51-cpp) */
+    wr::vector<node *> ours(MANY);
+    std::vector<long> model(MANY);
+    const auto less = [](const auto &a, const auto &b) {
+        return value_of(a) / 4 < value_of(b) / 4;
+    };
+    for (long step = 1; step <= 200; step++) {
+        const long most = step % 2 == 0 ? MANY : 20;
+        long at[3];
+        std::generate_n(at, 3, [&] { return static_cast<long>(random() % most); });
+        std::sort(at, at + 3);
+        const auto apply = [&, choice = random() % 7](auto start) {
+            const auto first = start + at[0], middle = start + at[1], last = start + at[2];
+            switch (choice) {
+            case 0:
+                return std::rotate(first, middle, last) - start;
+            case 1:
+                return std::copy(middle + 1, last + 1, first) - start;
+            case 2:
+                return std::move_backward(first, middle, last + 1) - start;
+            case 3:
+                return std::stable_partition(first, last, [](auto &n) { return value_of(n) % 2; }) -
+                       start;
+            case 4:
+                std::sort(first, last,
+                          [](const auto &a, const auto &b) { return value_of(a) > value_of(b); });
+                break;
+            default:
+                std::stable_sort(first, middle, less);
+                std::stable_sort(middle, last, less);
+                std::inplace_merge(first, middle, last, less);
+            }
+            return last - start;
+        };
+        for (long i = at[0]; i < at[2]; i += 3) {
+            ours[i] = wr::make<node>(model[i] = static_cast<long>(random() % MANY));
+        }
+        EXPECT(apply(ours.begin()) == apply(model.begin()));
+        step % 50 == 0 ? churn() : void(wr_collect_slice(wr::thread()));
+        EXPECT(std::equal(ours.begin(), ours.end(), model.begin(), model.end(),
+                          [](const node *a, long b) { return value_of(a) == b; }));
+    }
+}
+
 TEST(a_reference_into_a_vector_outlasts_its_growth) {
     wr::vector<node *> nodes = {wr::make<node>(7)};
     while (nodes.size() < 1000) {

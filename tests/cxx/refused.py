@@ -29,7 +29,8 @@ WR_TYPE(good, struct s, plain, fixed, row, grid, shared, WR_TAGGED(words), WR_TA
 C_REFUSED = [(f"WR_TYPE(bad{i}, struct s, {field});", UNTRACEABLE) for i, field in enumerate(
     ["count", "weights", "name", "pair", "value", "WR_TAGGED(pair)", "WR_TAGGED(name)"])]
 
-CXX_ACCEPTED = """#include <memory>
+CXX_ACCEPTED = """#include <any>
+#include <memory>
 #include <optional>
 #include <vector>
 #include <windrow.hpp>
@@ -43,6 +44,12 @@ struct s {
 };
 WR_TYPE(good, s, plain, row, shared, WR_TAGGED(word));
 void store(wr_thread *t, s *to) { WR_SET(t, to->shared, to); }
+struct edge { long weight; s *to; };
+struct nested { wr::string name; char tag[3]; std::array<edge, 2> edges; };
+struct tree { wr::vector<tree> children; std::optional<wr::member<s>> maybe; void (*call)(); };
+struct loose { std::any anything; wr::map<int, loose> inner; };
+struct foreign { s *unmanaged; WR_MEMBERS(); };
+void change(tree &t, loose &l, wr::vector<foreign> &f) { t.children[0] = t; l.inner[0] = l; f[0] = {}; }
 """
 CXX_REFUSED = [
     ("WR_TYPE(bad1, s, list);", UNTRACEABLE),
@@ -52,6 +59,10 @@ CXX_REFUSED = [
     ("struct a { s *raw; WR_MEMBERS(raw); };", "WR_MEMBERS takes"),
     ("struct b { std::optional<wr::member<s>> maybe; WR_MEMBERS(maybe); };", "WR_MEMBERS takes"),
     ("void c() { wr::vector<std::string>().push_back({}); }", "trivially destructible"),
+    ("void h(wr::vector<edge> &row) { row[0] = row[1]; }", "const"),
+    ("void i(wr::vector<std::optional<nested>> &row) { row.begin()->reset(); }", "const"),
+    ("void j(wr::map<int, edge> &map) { map[0].to = nullptr; }", "const"),
+    ("void k(wr::map<int, edge> &map) { map.begin()->second = {}; }", "const"),
     ("void d() { wr::make<int[2]>(); }", "makes one object"),
     ("void e(wr::member<const s> from) { wr::root<s> to = from; }", "conversion"),
     ("void f() { new wr::hold; }", "deleted"),

@@ -3,7 +3,10 @@
  * The standard library's move elements to a buffer from operator new, where nothing keeps their
  * objects alive. The overloads here are more specialised, so calls that follow this header get
  * them. Where the collector scans the elements, they run the library's algorithm on indices
- * instead, and then swap the elements into that order. */
+ * instead, and then swap the elements into that order.
+ *
+ * On a wr::vector of pointers these three, and those that copy, rotate or sort, work on bare
+ * addresses, and so pay for the barrier once instead of at each step. */
 #ifndef WINDROW_CXX_ALGORITHM_HPP
 #define WINDROW_CXX_ALGORITHM_HPP
 
@@ -13,7 +16,8 @@
 #include <memory>
 #include <vector>
 
-#include "listing.hpp"
+#include "element.hpp"
+#include "rows.hpp"
 
 namespace wr::detail {
 
@@ -74,38 +78,82 @@ template <class Iterator> class permutation {
     std::vector<size_t> order_;
 };
 
+/* Runs `algorithm(first, last, function)` on a copy of a row of members, and copies that back. */
+template <class T, class Function, class Algorithm>
+void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>> last,
+                     Function &function, Algorithm algorithm) {
+    if (first == last) {
+        return;
+    }
+    const auto count = static_cast<size_t>(last - first);
+    row_copy copy(&*first, count * sizeof(member<T>));
+    void **const addresses = static_cast<void **>(copy.data());
+    const auto call = [&function](auto &&...each) { return static_cast<bool>(function(each...)); };
+    algorithm(addresses, addresses + count, [call](auto... address) {
+        return call(member<T>(on_stack(), static_cast<T *>(address))...);
+    });
+    copy.put_back(&*first, [] {});
+}
+
 /* With its template arguments spelled out, a call gets the library's own function. */
 
 template <class Iterator, class Less> void sort_stably(Iterator first, Iterator last, Less less) {
-    if (!needs_indices(first, last)) {
-        return std::stable_sort<Iterator, Less>(first, last, std::move(less));
+    if constexpr (is_member_iterator<Iterator>) {
+        reorder_members(first, last, less, [](void **from, void **to, auto by) {
+            std::stable_sort<void **, decltype(by)>(from, to, by);
+        });
+    } else if (!needs_indices(first, last)) {
+        std::stable_sort<Iterator, Less>(first, last, std::move(less));
+    } else {
+        permutation order(first, last);
+        std::stable_sort(order.begin(), order.end(), order.by_index(less));
+        order.apply();
     }
-    permutation order(first, last);
-    std::stable_sort(order.begin(), order.end(), order.by_index(less));
-    order.apply();
 }
 
 template <class Iterator, class Less>
 void merge_halves(Iterator first, Iterator middle, Iterator last, Less less) {
-    if (!needs_indices(first, last)) {
-        return std::inplace_merge<Iterator, Less>(first, middle, last, std::move(less));
+    if constexpr (is_member_iterator<Iterator>) {
+        reorder_members(first, last, less, [&](void **from, void **to, auto by) {
+            std::inplace_merge<void **, decltype(by)>(from, from + (middle - first), to, by);
+        });
+    } else if (!needs_indices(first, last)) {
+        std::inplace_merge<Iterator, Less>(first, middle, last, std::move(less));
+    } else {
+        permutation order(first, last);
+        std::inplace_merge(order.begin(), order.begin() + std::distance(first, middle), order.end(),
+                           order.by_index(less));
+        order.apply();
     }
-    permutation order(first, last);
-    std::inplace_merge(order.begin(), order.begin() + std::distance(first, middle), order.end(),
-                       order.by_index(less));
-    order.apply();
 }
 
 template <class Iterator, class Test>
 Iterator partition_stably(Iterator first, Iterator last, Test test) {
-    if (!needs_indices(first, last)) {
+    std::ptrdiff_t passed = 0;
+    if constexpr (is_member_iterator<Iterator>) {
+        reorder_members(first, last, test, [&](void **from, void **to, auto by) {
+            passed = std::stable_partition<void **, decltype(by)>(from, to, by) - from;
+        });
+    } else if (!needs_indices(first, last)) {
         return std::stable_partition<Iterator, Test>(first, last, std::move(test));
+    } else {
+        permutation order(first, last);
+        passed =
+            std::stable_partition(order.begin(), order.end(), order.by_index(test)) - order.begin();
+        order.apply();
     }
-    permutation order(first, last);
-    const size_t *const rest =
-        std::stable_partition(order.begin(), order.end(), order.by_index(test));
-    order.apply();
-    return std::next(first, rest - order.begin());
+    return std::next(first, passed);
+}
+
+template <class T> using members = member_iterator<member<T>>;
+
+template <class Member, class T>
+using if_same_members = std::enable_if_t<std::is_same_v<const Member, const member<T>>, members<T>>;
+
+/* Returns the end of the target, which may overlap the source in either direction. */
+template <class Source, class T> members<T> copy_members(Source first, Source last, members<T> to) {
+    copy_row(to.operator->(), first.operator->(), static_cast<size_t>(last - first));
+    return to + (last - first);
 }
 
 } // namespace wr::detail
@@ -132,6 +180,22 @@ Iterator partition_stably(Iterator first, Iterator last, Test test) {
         return wr::detail::partition_stably(first, last, std::move(test));                 \
     }
 
+/* The overloads of std::copy and std::copy_backward, or of the two that move. */
+#define WR_OVERLOAD_COPIES_(forward, backward)                                       \
+    template <class M, class T>                                                      \
+    wr::detail::if_same_members<M, T> forward(wr::detail::member_iterator<M> first,  \
+                                              wr::detail::member_iterator<M> last,   \
+                                              wr::detail::members<T> to) {           \
+        return wr::detail::copy_members(first, last, to);                            \
+    }                                                                                \
+    template <class M, class T>                                                      \
+    wr::detail::if_same_members<M, T> backward(wr::detail::member_iterator<M> first, \
+                                               wr::detail::member_iterator<M> last,  \
+                                               wr::detail::members<T> end) {         \
+        wr::detail::copy_members(first, last, end - (last - first));                 \
+        return end - (last - first);                                                 \
+    }
+
 #define WR_DEQUE_ITERATOR_ Iterator<T, P, R, M, D, block>
 
 /* NOLINTBEGIN(cert-dcl58-cpp): the algorithms offer no other way in */
@@ -144,9 +208,30 @@ WR_OVERLOAD_ALGORITHMS_(WR_DEQUE_ITERATOR_,
                         template <class, class, class, class, class E, E> class Iterator, class T,
                         class P, class R, class M, class D, D block)
 
+WR_OVERLOAD_COPIES_(copy, copy_backward)
+WR_OVERLOAD_COPIES_(move, move_backward)
+
+template <class T>
+wr::detail::members<T> rotate(wr::detail::members<T> first, wr::detail::members<T> middle,
+                              wr::detail::members<T> last) {
+    wr::detail::rotate_row(first.operator->(), middle.operator->(), last.operator->());
+    return first + (last - middle);
+}
+
+template <class T, class Less>
+void sort(wr::detail::members<T> first, wr::detail::members<T> last, Less less) {
+    wr::detail::reorder_members(first, last, less,
+                                [](void **from, void **to, auto by) { std::sort(from, to, by); });
+}
+
+template <class T> void sort(wr::detail::members<T> first, wr::detail::members<T> last) {
+    std::sort(first, last, std::less<T *>());
+}
+
 } // namespace std
 
 #undef WR_DEQUE_ITERATOR_
+#undef WR_OVERLOAD_COPIES_
 #undef WR_OVERLOAD_ALGORITHMS_
 
 /* The algorithms in std::ranges cannot be overloaded. Those of libstdc++ work in place, though more

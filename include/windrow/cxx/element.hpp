@@ -4,6 +4,7 @@
 
 #include <iterator>
 
+#include "plain.hpp"
 #include "root.hpp"
 
 namespace wr::detail {
@@ -20,6 +21,19 @@ template <class T> struct element<T *, std::enable_if_t<!std::is_function_v<T>>>
 };
 
 template <class T> struct element<member<T>> : element<T *> {};
+
+/* So is one in a pair or a tuple. */
+template <class T> using stored_as = typename element<T>::stored;
+
+template <class A, class B> struct element<std::pair<A, B>> {
+    using value = std::pair<A, B>;
+    using stored = std::pair<stored_as<A>, stored_as<B>>;
+};
+
+template <class... T> struct element<std::tuple<T...>> {
+    using value = std::tuple<T...>;
+    using stored = std::tuple<stored_as<T>...>;
+};
 
 /* A pointer to members, but for its value_type. Some algorithms, such as std::stable_sort, move
  * elements to a buffer from malloc, and there only a root keeps them alive. */
@@ -94,6 +108,9 @@ template <class Member> class member_iterator {
   private:
     Member *place_ = nullptr;
 };
+
+template <class Iterator> inline constexpr bool is_member_iterator = false;
+template <class Member> inline constexpr bool is_member_iterator<member_iterator<Member>> = true;
 
 template <class Iterator>
 using if_iterator = typename std::iterator_traits<Iterator>::iterator_category;

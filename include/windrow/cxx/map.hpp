@@ -9,6 +9,7 @@
 #include "../map.h"
 #include "element.hpp"
 #include "make.hpp"
+#include "rows.hpp"
 
 namespace wr {
 
@@ -17,11 +18,13 @@ namespace wr {
  * member may, and is trivially destructible.
  *
  * Each entry is a collected object, so keys and values may be of any class, and an erased one is
- * destroyed when it is collected. A `T *` is stored as a wr::member<T>. Only erasing an entry
- * spoils iterators and references to it. `Hash` and `Equal` have no state, and may throw. */
+ * destroyed when it is collected. A `T *` is stored as a wr::member<T>, and values are lent as a
+ * wr::vector's elements are. Only erasing an entry spoils iterators and references to it. `Hash`
+ * and `Equal` have no state, and may throw. */
 template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_to<K>> class map {
-    using stored_key = typename detail::element<K>::stored;
-    using stored_value = typename detail::element<V>::stored;
+    /* A key never changes, so one that is a pair or a tuple can stay as `Hash` expects it. */
+    using stored_key = std::conditional_t<std::is_pointer_v<K>, detail::stored_as<K>, K>;
+    using stored_value = detail::stored_as<V>;
 
   public:
     using key_type = typename detail::element<K>::value;
@@ -42,11 +45,11 @@ template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_
             return {cursor_, entry_};
         }
 
-        Entry &operator*() const noexcept {
-            return *entry_;
+        auto &operator*() const noexcept {
+            return *lend(entry_);
         }
-        Entry *operator->() const noexcept {
-            return entry_;
+        auto *operator->() const noexcept {
+            return lend(entry_);
         }
 
         /* The cursor is out of date after a lookup, and after a key has been added. */
@@ -124,9 +127,9 @@ template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_
     const_iterator find(const key_type &key) const { return iterator_at(look_up(key)); }
     bool contains(const key_type &key) const { return look_up(key) != nullptr; }
     size_t count(const key_type &key) const { return contains(key); }
-    stored_value &at(const key_type &key) { return checked_at(key); }
-    const stored_value &at(const key_type &key) const { return checked_at(key); }
-    stored_value &operator[](const key_type &key) { return try_emplace(key).first->second; }
+    auto &at(const key_type &key) { return lend(checked_at(key))->second; }
+    const stored_value &at(const key_type &key) const { return checked_at(key)->second; }
+    auto &operator[](const key_type &key) { return try_emplace(key).first->second; }
     /* clang-format on */
 
     void reserve(size_t count) {
@@ -180,7 +183,12 @@ template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_
         if (!found) {
             return try_emplace(key, std::forward<Value>(value));
         }
-        found->second = std::forward<Value>(value);
+        if constexpr (detail::is_listed<stored_value>) {
+            found->second = std::forward<Value>(value);
+        } else {
+            stored_value made(std::forward<Value>(value));
+            detail::assign_with_barrier(found->second, made);
+        }
         return {iterator_at(found), false};
     }
 
@@ -281,12 +289,18 @@ template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_
         return reinterpret_cast<value_type *>(entry);
     }
 
-    stored_value &checked_at(const key_type &key) const {
+    template <class Entry> static auto *lend(Entry *entry) noexcept {
+        using lent =
+            std::conditional_t<detail::shows_plain_pointer<stored_value>, const Entry, Entry>;
+        return static_cast<lent *>(entry);
+    }
+
+    value_type *checked_at(const key_type &key) const {
         value_type *const entry = look_up(key);
         if (!entry) {
             detail::check_status(wr_fail(WR_NOT_FOUND, "wr::map::at: the key is not there"));
         }
-        return entry->second;
+        return entry;
     }
 
     iterator first_entry() const {

@@ -7,7 +7,9 @@
 
 #include "../vector.h"
 #include "element.hpp"
+#include "heap.hpp"
 #include "make.hpp"
+#include "rows.hpp"
 
 namespace wr {
 
@@ -15,10 +17,11 @@ namespace wr {
  * wr_vec, so it may lie where a member may, and is trivially destructible.
  *
  * Elements must be trivially destructible too, and are moved by copying their bytes when the vector
- * grows. A `T *` is stored as a wr::member<T>, and references are to that. Growth leaves old
+ * grows. A `T *` is stored as a wr::member<T>, in a pair or a tuple too, and references are to
+ * that. Those to any other element that shows a plain pointer are const. Growth leaves old
  * references and iterators out of date, but never dangling. */
 template <class T> class vector {
-    using stored = typename detail::element<T>::stored;
+    using stored = detail::stored_as<T>;
     template <class Stored>
     using iterator_of =
         std::conditional_t<detail::is_member<stored>, detail::member_iterator<Stored>, Stored *>;
@@ -47,21 +50,35 @@ template <class T> class vector {
     }
     vector(std::initializer_list<value_type> values) : vector(values.begin(), values.end()) {
     }
-    vector(const vector &other) : vector(other.begin(), other.end()) {
+    vector(const vector &other) {
+        append(other.begin(), other.end());
     }
     vector(vector &&other) noexcept : core_(other.core_) {
         other.core_ = nullptr;
     }
 
-    vector &operator=(vector other) noexcept {
-        core_ = other.core_;
+    vector &operator=(vector &&other) noexcept {
+        wr_vec *const taken = other.core_;
+        other.core_ = nullptr;
+        core_ = taken;
+        return *this;
+    }
+    /* NOLINTNEXTLINE(bugprone-unhandled-self-assignment,cert-oop54-cpp) */
+    vector &operator=(const vector &other) {
+        if (copies_as_bytes<const_iterator>() && core_ && other.size() <= capacity()) {
+            detail::copy_row(present(), other.elements(), other.size());
+            truncate(other.size());
+            core()->length = other.size();
+        } else {
+            *this = vector(other);
+        }
         return *this;
     }
     template <class... Arguments> void assign(const Arguments &...arguments) {
         *this = vector(arguments...);
     }
     void assign(std::initializer_list<value_type> values) {
-        *this = values;
+        *this = vector(values);
     }
     void swap(vector &other) noexcept {
         wr_vec *const mine = core_;
@@ -82,36 +99,46 @@ template <class T> class vector {
     }
 
     /* clang-format off */
-    stored *data() noexcept { return elements(); }
+    auto *data() noexcept { return lend(elements()); }
     const stored *data() const noexcept { return elements(); }
-    stored &operator[](size_t index) noexcept { return present()[index]; }
+    auto &operator[](size_t index) noexcept { return lend(present())[index]; }
     const stored &operator[](size_t index) const noexcept { return present()[index]; }
-    stored &at(size_t index) { return checked_at(index); }
-    const stored &at(size_t index) const { return checked_at(index); }
-    stored &front() noexcept { return *present(); }
+    auto &at(size_t index) { return *lend(checked_at(index)); }
+    const stored &at(size_t index) const { return *checked_at(index); }
+    auto &front() noexcept { return *lend(present()); }
     const stored &front() const noexcept { return *present(); }
-    stored &back() noexcept { return present()[size() - 1]; }
+    auto &back() noexcept { return lend(present())[size() - 1]; }
     const stored &back() const noexcept { return present()[size() - 1]; }
 
-    iterator begin() noexcept { return iterator(elements()); }
-    iterator end() noexcept { return iterator(elements() + size()); }
+    auto begin() noexcept { return iterator_of<detail::lent<stored>>(elements()); }
+    auto end() noexcept { return begin() + static_cast<difference_type>(size()); }
     const_iterator begin() const noexcept { return const_iterator(elements()); }
     const_iterator end() const noexcept { return const_iterator(elements() + size()); }
     const_iterator cbegin() const noexcept { return begin(); }
     const_iterator cend() const noexcept { return end(); }
-    reverse_iterator rbegin() noexcept { return reverse_iterator(end()); }
-    reverse_iterator rend() noexcept { return reverse_iterator(begin()); }
+    auto rbegin() noexcept { return std::make_reverse_iterator(end()); }
+    auto rend() noexcept { return std::make_reverse_iterator(begin()); }
     const_reverse_iterator rbegin() const noexcept { return const_reverse_iterator(end()); }
     const_reverse_iterator rend() const noexcept { return const_reverse_iterator(begin()); }
 
     void push_back(const value_type &value) { emplace_back(value); }
     void push_back(value_type &&value) { emplace_back(std::move(value)); }
-    void pop_back() { truncate(size() - 1); }
     void clear() { truncate(0); }
     /* clang-format on */
 
+    void pop_back() {
+        wr_vec *const vec = core();
+        stored *const last = reinterpret_cast<stored *>(vec->data) + --vec->length;
+        if constexpr (detail::is_member<stored>) {
+            *last = nullptr;
+        } else if constexpr (!detail::is_pointer_free<stored>) {
+            wr_clear(detail::thread_at(last), last, sizeof(stored));
+        }
+    }
+
     void shrink_to_fit() {
-        *this = vector(std::make_move_iterator(data()), std::make_move_iterator(data() + size()));
+        stored *const start = elements();
+        *this = vector(std::make_move_iterator(start), std::make_move_iterator(start + size()));
     }
 
     void reserve(size_t count) {
@@ -120,16 +147,20 @@ template <class T> class vector {
         }
     }
 
-    template <class... Arguments> stored &emplace_back(Arguments &&...arguments) {
+    template <class... Arguments> auto &emplace_back(Arguments &&...arguments) {
         wr_vec *vec = core();
         if (WR_UNLIKELY(!vec || vec->length == vec->capacity)) {
             vec = grow(1);
         }
         const size_t length = vec->length;
-        stored *const made = detail::construct<stored>(vec->data + length * sizeof(stored),
-                                                       std::forward<Arguments>(arguments)...);
+        stored *const place = reinterpret_cast<stored *>(vec->data) + length;
+        if constexpr (detail::is_listed<stored>) {
+            detail::construct<stored>(place, std::forward<Arguments>(arguments)...);
+        } else {
+            construct_unlisted(place, std::forward<Arguments>(arguments)...);
+        }
         vec->length = length + 1;
-        return *made;
+        return *lend(place);
     }
 
     void resize(size_t count, const value_type &value) {
@@ -139,33 +170,34 @@ template <class T> class vector {
         resize_with(count);
     }
 
-    template <class... Arguments> iterator emplace(const_iterator place, Arguments &&...arguments) {
+    template <class... Arguments> auto emplace(const_iterator place, Arguments &&...arguments) {
         return insert_by(place, [&] { emplace_back(std::forward<Arguments>(arguments)...); });
     }
-    iterator insert(const_iterator place, value_type value) {
+    auto insert(const_iterator place, value_type value) {
         return emplace(place, std::move(value));
     }
-    iterator insert(const_iterator place, size_t count, const value_type &value) {
+    auto insert(const_iterator place, size_t count, const value_type &value) {
         return insert_by(place, [&] { resize(wr_size_of(size(), count, 1), value); });
     }
     template <class Iterator, class = detail::if_iterator<Iterator>>
-    iterator insert(const_iterator place, Iterator first, Iterator last) {
+    auto insert(const_iterator place, Iterator first, Iterator last) {
         return insert_by(place, [&] { append(first, last); });
     }
-    iterator insert(const_iterator place, std::initializer_list<value_type> values) {
+    auto insert(const_iterator place, std::initializer_list<value_type> values) {
         return insert(place, values.begin(), values.end());
     }
 
-    iterator erase(const_iterator first, const_iterator last) {
-        stored *const start = data();
-        stored *const gap = start + (first - cbegin());
-        if (first != last) {
-            truncate(
-                static_cast<size_t>(std::move(gap + (last - first), start + size(), gap) - start));
+    auto erase(const_iterator first, const_iterator last) {
+        const difference_type index = first - cbegin();
+        const auto count = static_cast<size_t>(last - first);
+        if (count > 0) {
+            stored *const gap = present() + index;
+            detail::copy_row(gap, gap + count, static_cast<size_t>(cend() - last));
+            count == 1 ? pop_back() : truncate(size() - count);
         }
-        return iterator(gap);
+        return begin() + index;
     }
-    iterator erase(const_iterator place) {
+    auto erase(const_iterator place) {
         return erase(place, place + 1);
     }
 
@@ -195,12 +227,37 @@ template <class T> class vector {
         return core_ ? present() : nullptr;
     }
 
-    stored &checked_at(size_t index) const {
+    /* Its type is deduced, as are those of its callers, because T may still be incomplete. */
+    static auto *lend(stored *place) noexcept {
+        return static_cast<detail::lent<stored> *>(place);
+    }
+
+    template <class Iterator> static constexpr bool copies_as_bytes() noexcept {
+        return (std::is_same_v<Iterator, iterator> || std::is_same_v<Iterator, const_iterator>)&&(
+            detail::is_member<stored> || std::is_trivially_copyable_v<stored>);
+    }
+
+    /* The element may hold plain pointers, so it is made on the stack and copied with the barrier.
+     * Whatever it allocates belongs in the vector's heap. */
+    template <class... Arguments>
+    static void construct_unlisted(stored *place, Arguments &&...arguments) {
+        wr_thread *const t = detail::thread_at(place);
+        std::optional<use_heap> scope;
+        if (!std::is_trivially_copyable_v<stored> && WR_UNLIKELY(t != thread())) {
+            scope.emplace(wr_thread_heap(t));
+        }
+        alignas(stored) char made[sizeof(stored)] = {};
+        WR_KEEP_STORES_(made, sizeof(stored));
+        detail::construct<stored>(made, std::forward<Arguments>(arguments)...);
+        wr_element_store(t, place, made, sizeof made, true);
+    }
+
+    stored *checked_at(size_t index) const {
         if (index >= size()) {
             detail::check_status(
                 wr_fail(WR_OUT_OF_RANGE, "wr::vector::at: index %zu of %zu", index, size()));
         }
-        return present()[index];
+        return present() + index;
     }
 
     WR_NO_INLINE_ wr_vec *grow(size_t more) {
@@ -223,13 +280,19 @@ template <class T> class vector {
     template <class... Value> void resize_with(size_t count, const Value &...value) {
         truncate(count);
         reserve(count);
-        if constexpr (sizeof...(Value) == 0 && detail::is_member<stored>) {
-            if (count > size()) {
-                core()->length = count; /* all beyond the length is null already */
-            }
+        const size_t length = size();
+        if (length == count) {
+            return;
         }
-        for (size_t length = size(); length < count; length++) {
-            emplace_back(value...);
+        if constexpr (sizeof...(Value) == 0 && detail::is_member<stored>) {
+            core()->length = count; /* all beyond the length is null already */
+        } else if constexpr (detail::is_pointer_free<stored> && std::is_trivial_v<stored>) {
+            std::uninitialized_fill_n(present() + length, count - length, stored(value...));
+            core()->length = count;
+        } else {
+            for (size_t i = length; i < count; i++) {
+                emplace_back(value...);
+            }
         }
     }
 
@@ -243,17 +306,25 @@ template <class T> class vector {
         if constexpr (std::is_base_of_v<std::forward_iterator_tag, detail::if_iterator<Iterator>>) {
             reserve(size() + static_cast<size_t>(std::distance(first, last)));
         }
-        for (; first != last; ++first) {
-            emplace_back(*first);
+        if constexpr (copies_as_bytes<Iterator>()) {
+            if (const auto count = static_cast<size_t>(last - first)) {
+                detail::copy_row(present() + size(), std::addressof(*first), count);
+                core()->length += count;
+            }
+        } else {
+            for (; first != last; ++first) {
+                emplace_back(*first);
+            }
         }
     }
 
     /* `add` puts the new elements at the end. */
-    template <class Add> iterator insert_by(const_iterator place, Add add) {
+    template <class Add> auto insert_by(const_iterator place, Add add) {
         const difference_type index = place - cbegin();
-        const auto length = static_cast<difference_type>(size());
+        const size_t length = size();
         add();
-        std::rotate(begin() + index, begin() + length, end());
+        stored *const start = elements();
+        detail::rotate_row(start + index, start + length, start + size());
         return begin() + index;
     }
 
