@@ -23,6 +23,7 @@ typedef struct wr_current_state {
     uintptr_t fresh;    /* the object that wr::make allocated last */
     size_t fresh_words; /* or 0 if a pause has come since */
     unsigned watch;     /* if not 0, wr_member_read must hear of every read */
+    unsigned unweighed; /* objects with destructors that may be made before wr_current_weigh */
 } wr_current_state;
 
 /* The calling thread's. A DLL cannot export a thread-local variable, so there it takes the call. */
@@ -61,6 +62,12 @@ WR_API bool wr_allows_plain_stores(const wr_heap *heap);
  * `object` may be read and written, and no other use of a heap is allowed. Once the process has
  * begun to exit, other threads skip the call, since static objects are being destroyed. */
 WR_API void wr_current_destroy(void *object, size_t size, wr_destructor_fn *destroy);
+
+/* Objects with destructors are charged for memory that they seem to own outside the heap. The first
+ * comes before one is made, if `unweighed` is 0, and is a safepoint. The second follows a
+ * destructor that has run as a finalizer. */
+WR_API void wr_current_weigh(wr_thread *t);
+WR_API void wr_current_finalized(wr_thread *t);
 
 /* A member is a pointer that is used only through the next calls and their inline halves. Each may
  * attach the thread, and is then a safepoint. None fails, but misuse stops the program. */

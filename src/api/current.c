@@ -175,6 +175,37 @@ bool wr_allows_plain_stores(const wr_heap *heap) {
     return heap->options.no_barrier;
 }
 
+/* A sample of the process's memory takes some microseconds, and even the clock is read only every
+ * few objects while they come quickly. */
+#define WEIGH_INTERVAL MILLISECOND
+enum { WEIGH_STRIDE_MAX = 64 };
+
+void wr_current_weigh(wr_thread *t) {
+    struct current *const self = &this_current;
+    const uint64_t now = os_now();
+    const bool quick = now - self->counted_at < WEIGH_INTERVAL / 8;
+    self->counted_at = now;
+    self->owners += self->owners_stride + 1;
+    self->owners_stride =
+        quick ? (unsigned)least(2 * self->owners_stride + 1, WEIGH_STRIDE_MAX) : 0;
+    wr_current.unweighed = self->owners_stride;
+    if (now - self->weighed_at >= WEIGH_INTERVAL) {
+        const uint64_t charge = owned_charge(heap_of(mutator_of(t, __func__)), self->owners);
+        self->weighed_at = now;
+        self->owners = 0;
+        if (charge > 0) {
+            wr_external_add(t, charge);
+        }
+    }
+}
+
+void wr_current_finalized(wr_thread *t) {
+    wr_heap *const heap = heap_of(mutator_of(t, __func__));
+    lock_acquire(&heap->space.lock);
+    owned_refund(heap, 1);
+    lock_release(&heap->space.lock);
+}
+
 void wr_current_destroy(void *object, size_t size, wr_destructor_fn *destroy) {
     const struct host *const exiting = exiting_host;
     if (exiting && exiting != &this_host && heap_holds(default_heap, object)) {

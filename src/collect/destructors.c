@@ -48,8 +48,10 @@ static void destructors_run_blocked(void *data) {
         turn->next = destructors->running;
         destructors->running = turn;
         lock_release(&space->lock);
-        doomed_batch_run(space, &turn->batch, turn->deadline, &destructors->progress.stalled);
+        const size_t count =
+            doomed_batch_run(space, &turn->batch, turn->deadline, &destructors->progress.stalled);
         lock_acquire(&space->lock);
+        owned_refund(turn->heap, count);
         struct destructor_turn **link = &destructors->running;
         while (*link != turn) {
             link = &(*link)->next;

@@ -36,6 +36,7 @@
 #include "collect/helpers.h"
 #include "collect/holds.h"
 #include "collect/major.h"
+#include "collect/owned.h"
 #include "collect/pacing.h"
 #include "collect/tracking.h"
 #include "collect/weak.h"
@@ -56,6 +57,7 @@ struct wr_heap {
     /* Guarded by the space's lock. Of the options, only what wr_configure accepts ever changes. */
     struct options options;
     struct pacing pacing;
+    struct owned owned;
     struct holds holds;
     struct major major;
     struct tracking tracking;

@@ -58,7 +58,7 @@ struct bin {
     uint32_t partial, sparse, hollow; /* lists of swept segments with free slots; see segment.h */
     size_t units;                     /* in all of its segments */
     size_t leaving; /* of those, in segments that are being emptied and not yet replaced */
-    bool warned;    /* the audit has named its type */
+    bool warned;    /* a warning of the verifier has named its type */
     bool hashed;    /* whether an object of this bin has an identity hash on the side */
 };
 

@@ -273,18 +273,19 @@ void doomed_batch_return(struct space *space, const struct doomed_batch *batch) 
     }
 }
 
-void doomed_batch_run(const struct space *space, struct doomed_batch *batch, uint64_t deadline,
-                      _Atomic uint64_t *stalled) {
+size_t doomed_batch_run(const struct space *space, struct doomed_batch *batch, uint64_t deadline,
+                        _Atomic uint64_t *stalled) {
     const struct slot slot = {segment_bin(space, batch->segment), batch->segment, 0};
     wr_destructor_fn *const destructor = slot.bin->type->destructor;
     void *const outer_context = callback_context; /* a destructor may free another heap */
     callback_context = callback_context_of(space, slot.bin->type);
     const struct word_range words = segment_words(space, batch->segment);
+    size_t count = 0;
     for (size_t word = words.from; word < words.to; word++) {
         uint64_t *const objects = &batch->objects[word - words.from];
         const uint64_t all = *objects;
         /* Each bit goes before its call, so that a forked child does not repeat one. */
-        for (uint64_t left = all; left; left = *objects) {
+        for (uint64_t left = all; left; left = *objects, count++) {
             *objects = left & (left - 1);
             destructor(space->base + lowest_offset(word, left));
             if (*stalled != 0) {
@@ -297,6 +298,7 @@ void doomed_batch_run(const struct space *space, struct doomed_batch *batch, uin
         }
     }
     callback_context = outer_context;
+    return count;
 }
 
 void sweep_doom_all(struct space *space) {

@@ -50,10 +50,9 @@ struct doomed_batch {
 INTERNAL bool doomed_batch_take(struct space *space, struct doomed_batch *batch, unsigned flags);
 
 /* Without the lock. Runs its destructors until about the deadline, and zeroes `*stalled` after
- * each.
- */
-INTERNAL void doomed_batch_run(const struct space *space, struct doomed_batch *batch,
-                               uint64_t deadline, _Atomic uint64_t *stalled);
+ * each. Returns how many it ran. */
+INTERNAL size_t doomed_batch_run(const struct space *space, struct doomed_batch *batch,
+                                 uint64_t deadline, _Atomic uint64_t *stalled);
 
 /* Gives the segment back, to be doomed again if any destructor has yet to run. */
 INTERNAL void doomed_batch_return(struct space *space, const struct doomed_batch *batch);

@@ -4,7 +4,7 @@
 
 #include "heap/remembered.h"
 #include "heap/segment.h"
-#include "heap/type_ids.h"
+#include "inspect/verify.h"
 #include "report/errors.h"
 
 struct audit_entry {
@@ -101,9 +101,7 @@ void audit_check(struct audit *audit, const struct world *world) {
             audit_digest(space, &slot) == entry->digest) {
             continue;
         }
-        struct bin *const first = space->bin_table[PEEK(&slot.bin->type->ids[CLASS_LARGE])];
-        if (!first->warned) {
-            first->warned = true;
+        if (verify_first_warning(space, slot.bin)) {
             report_line(
                 "verify: the references in object %p of type %s were changed with no barrier",
                 (const void *)(space->base + slot.start), slot.bin->type->name);

@@ -5,6 +5,7 @@
 
 #include "heap/remembered.h"
 #include "heap/segment.h"
+#include "heap/type_ids.h"
 #include "inspect/labels.h"
 #include "inspect/sites.h"
 #include "mutator/roots.h"
@@ -88,6 +89,40 @@ static void verifier_check_remembered(wr_visitor *visitor, any_word *word, bool 
     }
 }
 
+static void verifier_note_ambiguous(wr_visitor *visitor, const struct slot *target,
+                                    const any_word *word) {
+    (void)target;
+    verifier_note_covered(visitor, (any_word *)(uintptr_t)word, false);
+}
+
+bool verify_first_warning(struct space *space, const struct bin *bin) {
+    struct bin *const first = space->bin_table[PEEK(&bin->type->ids[CLASS_LARGE])];
+    const bool warned = first->warned;
+    first->warned = true;
+    return !warned;
+}
+
+/* The word may be a number or padding, so this is only a warning. A pointer to the end of its own
+ * object is no reference to the next. */
+static void verifier_check_ambiguous(wr_visitor *visitor, const struct slot *target,
+                                     const any_word *word) {
+    struct verifier *const verifier = CONTAINER_OF(visitor, struct verifier, visitor);
+    struct space *const space = visitor->space;
+    const struct slot *const holder = &verifier->holder;
+    if ((holder->bin->flags & WR_CONSERVATIVE) && space_is_young(space, target->start) &&
+        space_decode(space, load_foreign(word), false) !=
+            holder->start + slot_size(space, holder) &&
+        !remembered_has(space, space_offset(space, word)) &&
+        !verifier_cover(verifier, holder->start, word) &&
+        verify_first_warning(space, holder->bin)) {
+        report_line("verify: offset %zu of object %p of type %s was given the address of a young "
+                    "object of type %s with no barrier",
+                    space_offset(space, word) - holder->start,
+                    (void *)(space->base + holder->start), holder->bin->type->name,
+                    target->bin->type->name);
+    }
+}
+
 void verify_tracking(const struct space *space) {
     for (size_t unit = 1; unit < space->extent / UNIT; unit++) {
         const struct unit_group *const group = &space->written.groups[unit / WORD_BITS];
@@ -102,11 +137,14 @@ void verify_tracking(const struct space *space) {
 
 void verify_barrier(const struct world *world) {
     struct space *const space = world->space;
-    struct verifier verifier = {
-        .visitor = {.space = space, .exact = verifier_note_covered, .weak = verifier_note_covered},
-        .world = world};
+    struct verifier verifier = {.visitor = {.space = space,
+                                            .exact = verifier_note_covered,
+                                            .weak = verifier_note_covered,
+                                            .pin = verifier_note_ambiguous},
+                                .world = world};
     parts_each(&space->remembered_parts, verifier_note_part, &verifier);
     verifier.visitor.exact = verifier.visitor.weak = verifier_check_remembered;
+    verifier.visitor.pin = verifier_check_ambiguous;
     struct slot *const holder = &verifier.holder;
     for (size_t cursor = 1;
          (holder->segment = segment_next(space, &cursor, space->extent / UNIT)) != 0;) {

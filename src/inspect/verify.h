@@ -15,4 +15,7 @@ INTERNAL void verify_trace(struct world *world, const struct trace *trace, bool 
 /* In place of the first, where written pages are tracked: checks the invariant of written.h. */
 INTERNAL void verify_tracking(const struct space *space);
 
+/* True the first time that it is asked about a bin's type. */
+INTERNAL bool verify_first_warning(struct space *space, const struct bin *bin);
+
 #endif

@@ -13,8 +13,10 @@ struct current {
     struct os_range dying;  /* the object whose destructor it is running, or empty */
     struct mutator *usual;  /* its attachment to the default heap, which lasts until it exits */
     const void *saved;      /* inside wr_blocking_begin, the copy of its frame; else NULL */
-    unsigned checking;      /* see wr_member_checking */
-    bool open;              /* it has no share of its own in wr_current.watch */
+    uint64_t weighed_at, counted_at; /* see wr_current_weigh */
+    unsigned owners, owners_stride;
+    unsigned checking; /* see wr_member_checking */
+    bool open;         /* it has no share of its own in wr_current.watch */
 };
 
 INTERNAL THREAD_LOCAL struct current this_current;

@@ -18,6 +18,9 @@ foreach(options verify verify,stress=500 barrier=none)
   set_tests_properties(cxx.${name} PROPERTIES ENVIRONMENT WINDROW_OPTIONS=${options})
 endforeach()
 add_test(NAME cxx.allocator COMMAND cxx_all_test standard_containers_work_without_a_barrier)
+if(NOT APPLE AND NOT WINDROW_PLAIN_POSIX)
+  add_test(NAME cxx.owned COMMAND cxx_all_test memory_that_the_dead_own_is_bounded)
+endif()
 add_test(NAME cxx.stable_sort COMMAND cxx_all_test standard_containers_can_be_sorted_stably)
 
 function(windrow_expect_stop case message)
@@ -33,6 +36,7 @@ windrow_expect_stop(member_in_packed_class "is not aligned")
 windrow_expect_stop(destructor_follows_member "a destructor followed")
 windrow_expect_stop(destructor_allocates "a destructor used the heap")
 windrow_expect_stop(other_heap_outside_its_scope "outside a wr::use_heap")
+windrow_expect_stop(plain_pointer_under_verify "offset 8 of .*careless was given .*node with no barrier")
 
 add_test(NAME cxx.refused COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/refused.py
   ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER})

@@ -270,3 +270,16 @@ TEST(guards_end_with_an_exception) {
     then_collect([] {});
     EXPECT(held::alive <= MANY - NEARLY_ALL);
 }
+
+/* Together they are far smaller than a nursery, and own 750 MiB. The thread runs their destructors
+ * itself, so that no other has to be scheduled in time. */
+ALONE(memory_that_the_dead_own_is_bounded) {
+    struct document : counted<document> {
+        std::string text = std::string(256 << 10, 'x');
+    };
+    wr_confine_destructors(wr_thread_heap(wr::thread()));
+    for (int i = 0; i < 3 * MANY; i++) {
+        wr::make<document>();
+        EXPECT(document::alive < MANY);
+    }
+}

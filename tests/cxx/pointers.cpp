@@ -323,3 +323,15 @@ ALONE(other_heap_outside_its_scope) {
     node *const object = wr::make<node>();
     std::thread([object] { object->next = object; }).join();
 }
+
+ALONE(plain_pointer_under_verify) {
+    struct careless {
+        long number;
+        node *plain;
+    };
+    wr::init("verify");
+    careless *const volatile old = wr::make<careless>();
+    wr::collect();
+    old->plain = wr::make<node>();
+    wr_collect_minor(wr::thread());
+}

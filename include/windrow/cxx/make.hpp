@@ -45,8 +45,9 @@ template <class T> void destroy_if_finished(void *slot) noexcept {
     }
 }
 
-template <class T> void finalize(wr_thread * /* t */, void *object, void * /* data */) noexcept {
+template <class T> void finalize(wr_thread *t, void *object, void * /* data */) noexcept {
     destroy_now<T>(object);
+    wr_current_finalized(t);
 }
 
 /* The ways in which one class is given to the collector. */
@@ -174,6 +175,13 @@ template <class T> class slow_making {
 template <class T, class... Arguments> WR_FORCE_INLINE_ T *make(Arguments &&...arguments) {
     constexpr const wr_type *type = &type_of < T, is_precise<T> ? role::listed : role::unlisted > ;
     constexpr size_t size = (type->size + WR_GRANULE - 1) / WR_GRANULE * WR_GRANULE;
+    if constexpr (has_destructor<T>) {
+        if (WR_LIKELY(wr_current.unweighed > 0)) {
+            wr_current.unweighed--;
+        } else {
+            wr_current_weigh(thread_at());
+        }
+    }
     void *slot = wr_try_slot(wr_current.thread, type, 0, size);
     if (WR_UNLIKELY(!slot)) {
         slow_making<T> making;
