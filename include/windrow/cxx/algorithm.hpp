@@ -78,6 +78,27 @@ template <class Iterator> class permutation {
     std::vector<size_t> order_;
 };
 
+/* Reads as a member does, for one whose object something else keeps alive. */
+template <class T> struct bare_member {
+    using element_type = T;
+    using wr_pointer_ = T *;
+
+    T *get() const noexcept {
+        return address;
+    }
+    operator T *() const noexcept {
+        return address;
+    }
+    T *operator->() const noexcept {
+        return address;
+    }
+    std::add_lvalue_reference_t<T> operator*() const noexcept {
+        return *address;
+    }
+
+    T *address;
+};
+
 /* Runs `algorithm(first, last, function)` on a copy of a row of members, and copies that back. */
 template <class T, class Function, class Algorithm>
 void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>> last,
@@ -90,7 +111,7 @@ void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>
     void **const addresses = static_cast<void **>(copy.data());
     const auto call = [&function](auto &&...each) { return static_cast<bool>(function(each...)); };
     algorithm(addresses, addresses + count, [call](auto... address) {
-        return call(member<T>(on_stack(), static_cast<T *>(address))...);
+        return call(bare_member<T>{static_cast<T *>(address)}...);
     });
     copy.put_back(&*first, [] {});
 }

@@ -61,9 +61,6 @@ WR_FORCE_INLINE_ constexpr void after_null(const void *location) noexcept {
     }
 }
 
-/* Makes a member that is known to lie on the thread's stack. */
-struct on_stack {};
-
 } // namespace detail
 
 /* A pointer with the write barrier, as large as a `T *` and trivially destructible. It may lie in a
@@ -85,8 +82,6 @@ template <class T> class member {
         } else {
             detail::initialize(this, detail::untyped(value));
         }
-    }
-    WR_FORCE_INLINE_ member(detail::on_stack /* tag */, T *value) noexcept : pointer_(value) {
     }
     WR_FORCE_INLINE_ member(const member &other) noexcept : member(other.get()) {
     }

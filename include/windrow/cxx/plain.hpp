@@ -46,10 +46,19 @@ struct plain_field {
     }
 };
 
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
 template <class T, class Field, size_t... before>
 auto takes(std::index_sequence<before...>)
     -> decltype(void(T{any_field<before>()..., Field()}), std::true_type());
 template <class T, class Field> std::false_type takes(...);
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
 
 template <class T, class Field, size_t index>
 inline constexpr bool takes_at =

@@ -67,8 +67,9 @@ template <class T> class root {
     }
 
     T *get() const noexcept {
-        return detail::is_watched() ? static_cast<T *>(wr_anchor_read(detail::untyped(object_)))
-                                    : object_;
+        return WR_UNLIKELY(wr_current.words == 0)
+                   ? static_cast<T *>(wr_anchor_read(detail::untyped(object_)))
+                   : object_;
     }
     operator T *() const noexcept {
         return get();

@@ -107,8 +107,8 @@ template <class T> class vector {
     const stored &at(size_t index) const { return *checked_at(index); }
     auto &front() noexcept { return *lend(present()); }
     const stored &front() const noexcept { return *present(); }
-    auto &back() noexcept { return lend(present())[size() - 1]; }
-    const stored &back() const noexcept { return present()[size() - 1]; }
+    auto &back() noexcept { return *lend(last()); }
+    const stored &back() const noexcept { return *last(); }
 
     auto begin() noexcept { return iterator_of<detail::lent<stored>>(elements()); }
     auto end() noexcept { return begin() + static_cast<difference_type>(size()); }
@@ -126,13 +126,13 @@ template <class T> class vector {
     void clear() { truncate(0); }
     /* clang-format on */
 
-    void pop_back() {
+    WR_FORCE_INLINE_ void pop_back() {
         wr_vec *const vec = core();
-        stored *const last = reinterpret_cast<stored *>(vec->data) + --vec->length;
+        stored *const place = reinterpret_cast<stored *>(vec->data) + --vec->length;
         if constexpr (detail::is_member<stored>) {
-            *last = nullptr;
+            *place = nullptr;
         } else if constexpr (!detail::is_pointer_free<stored>) {
-            wr_clear(detail::thread_at(last), last, sizeof(stored));
+            wr_clear(detail::thread_at(place), place, sizeof(stored));
         }
     }
 
@@ -154,7 +154,9 @@ template <class T> class vector {
         }
         const size_t length = vec->length;
         stored *const place = reinterpret_cast<stored *>(vec->data) + length;
-        if constexpr (detail::is_listed<stored>) {
+        if constexpr (std::is_pointer_v<value_type> && detail::is_member<stored>) {
+            *place = value_type{std::forward<Arguments>(arguments)...};
+        } else if constexpr (detail::is_listed<stored>) {
             detail::construct<stored>(place, std::forward<Arguments>(arguments)...);
         } else {
             construct_unlisted(place, std::forward<Arguments>(arguments)...);
@@ -222,6 +224,10 @@ template <class T> class vector {
     }
     stored *present() const noexcept {
         return reinterpret_cast<stored *>(core()->data);
+    }
+    stored *last() const noexcept {
+        const wr_vec *const vec = core();
+        return reinterpret_cast<stored *>(vec->data) + vec->length - 1;
     }
     stored *elements() const noexcept {
         return core_ ? present() : nullptr;
