@@ -4,7 +4,9 @@
  *   MEMBERS(...)         lists a class's pointers
  *   field<T>, local<T>   a pointer in an object, and one in a variable
  *   array<T>             a row of fields
- *   make<T>(...)         a new object */
+ *   make<T>(...)         a new object
+ *
+ * The collectors also define dictionary<T>, a hash map from numbers to fields, and collect(). */
 #ifndef BENCH_MANAGED_HPP
 #define BENCH_MANAGED_HPP
 
@@ -16,6 +18,7 @@
 #define GC_THREADS
 #include <gc/gc_allocator.h>
 #include <gc_cpp.h>
+#include <unordered_map>
 #include <vector>
 
 #define MEMBERS(...) static_assert(true)
@@ -24,6 +27,13 @@ struct data : gc {};
 template <class T> using field = T *;
 template <class T> using local = T *;
 template <class T> using array = std::vector<T *, gc_allocator<T *>>;
+template <class T>
+using dictionary = std::unordered_map<size_t, T *, std::hash<size_t>, std::equal_to<>,
+                                      gc_allocator<std::pair<const size_t, T *>>>;
+
+inline void collect() {
+    GC_gcollect();
+}
 
 template <class T, class... Arguments> T *make(Arguments &&...arguments) {
     return new (std::is_base_of_v<data, T> ? PointerFreeGC : UseGC)
@@ -58,6 +68,8 @@ struct data {};
 template <class T> using field = wr::member<T>;
 template <class T> using local = T *;
 template <class T> using array = wr::vector<T *>;
+template <class T> using dictionary = wr::map<size_t, T *>;
+using wr::collect;
 using wr::make;
 #endif
 
