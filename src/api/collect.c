@@ -30,9 +30,18 @@ void wr_compact(wr_thread *t) {
         m, (struct request){.what = WR_REQUEST_FULL, .cause = WR_CAUSE_REQUEST, .compact = true});
 }
 
+/* With explicit safepoints, the call that asks for some work may be the only one at which the
+ * thread can pay for what it has allocated. */
+static void collect_catch_up(struct mutator *m) {
+    if (m->world->explicit_safepoints) {
+        wr_safepoint(&m->thread);
+    }
+}
+
 void wr_collect_minor(wr_thread *t) {
     struct mutator *const m = mutator_of(t, __func__);
     RECORD_CALLER(m);
+    collect_catch_up(m);
     pause_collect(
         heap_of(m),
         (struct request){.what = WR_REQUEST_MINOR, .cause = WR_CAUSE_REQUEST, .one_phase = true});
@@ -69,6 +78,7 @@ bool wr_collect_slice(wr_thread *t) {
     if (PEEK(&heap_of(m)->holds.count) > 0) {
         return false;
     }
+    collect_catch_up(m);
     collect_some(m, true);
     mutator_poll(m);
     return wr_current_phase(heap_of(m)) != WR_PHASE_IDLE;

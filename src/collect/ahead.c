@@ -68,6 +68,11 @@ bool ahead_is_ready(struct pause *pause) {
     wr_heap *const heap = pause->heap;
     struct root_pages *const pages = &heap->space.root_pages;
     const struct page_runs *const runs = &pages->list.listed;
+    if (heap->ahead.bytes > 0 &&
+        policy_log_is_stale(&pause->request, pause->start - heap->ahead.time)) {
+        ahead_discard(heap);
+    }
+    heap->ahead.time = pause->start;
     if (!policy_may_read_ahead(&heap->pacing.policy, &pause->request)) {
         return true;
     }
@@ -89,17 +94,30 @@ bool ahead_is_ready(struct pause *pause) {
     return plan.ns == 0 || !ahead_read_slice(pause, plan.ns);
 }
 
-void ahead_end_pause(struct pause *pause) {
+static bool ahead_drops_watch(const struct pause *pause) {
     wr_heap *const heap = pause->heap;
-    struct policy *const policy = &heap->pacing.policy;
+    const struct root_pages *const pages = &heap->space.root_pages;
+    const struct page_runs *const runs = &pages->list.listed;
+    const uint64_t allocated = heap_bytes_allocated(heap);
+    const uint64_t young = excess(allocated, heap->ahead.allocated);
+    heap->ahead.allocated = allocated;
+    return runs->count > 0 &&
+           policy_drops_watch(&heap->pacing.policy,
+                              (struct watch_report){young, pages->written,
+                                                    page_runs_size(runs, PAGE_PLAIN),
+                                                    page_runs_size(runs, PAGE_LOGGED) -
+                                                        page_runs_size(runs, PAGE_UNREAD)});
+}
+
+static void ahead_prepare_roots(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
     struct root_pages *const pages = &heap->space.root_pages;
-    struct ahead *const ahead = &heap->ahead;
-    if (ahead->roots_ns == 0) {
-        return;
-    }
+    const struct ahead *const ahead = &heap->ahead;
     const struct survey_plan plan = policy_plan_survey(
-        policy, (struct root_report){ahead->roots_ns, pages->scanned, pages->gained, pages->lost,
-                                     root_pages_ran_over(pages)});
+        &heap->pacing.policy,
+        (struct root_report){ahead->roots_ns, pages->scanned, pages->gained, pages->lost,
+                             pages->written * UNIT > pages->scanned / 8,
+                             root_pages_ran_over(pages)});
     const uint64_t start = os_now();
     if (plan.survey) {
         ahead_find_roots(pause, PASS_FIND_UNLISTED, ROOTS_YOUNG);
@@ -108,6 +126,20 @@ void ahead_end_pause(struct pause *pause) {
     if (plan.ns != 0 && ahead->saw_old_roots &&
         page_runs_size(&pages->list.listed, PAGE_UNREAD) >= plan.bytes_min) {
         root_read_ahead(ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG), NULL, start + plan.ns);
+    }
+}
+
+void ahead_end_pause(struct pause *pause) {
+    wr_heap *const heap = pause->heap;
+    struct root_pages *const pages = &heap->space.root_pages;
+    struct ahead *const ahead = &heap->ahead;
+    if (ahead->roots_ns == 0) {
+        return;
+    }
+    if (ahead_drops_watch(pause)) {
+        root_pages_drop_all(pages);
+    } else {
+        ahead_prepare_roots(pause);
     }
     ahead->roots_ns = 0;
     ahead->saw_old_roots = false;

@@ -14,6 +14,8 @@ struct ahead {
     uint64_t roots_ns;  /* the longest visit of the roots in this pause */
     bool saw_old_roots; /* and whether one was for a major cycle */
     size_t bytes;       /* that have been listed or read for the next cycle */
+    uint64_t allocated; /* by the program, as of the last pause that visited the roots */
+    uint64_t time;      /* when a pause last tried to start it */
 };
 
 /* In a pause that is to begin a concurrent cycle. False if it has read a slice of the roots

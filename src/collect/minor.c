@@ -176,6 +176,7 @@ void minor_collect(struct pause *pause) {
         .unused = heap->unused_bytes,
         .program_ns = pause->start - heap->last_pause_end,
         .skipped = minor_is_skipped(pause),
+        .for_roots = heap->ahead.bytes > 0 && pause->request.what == WR_REQUEST_MAJOR,
     };
     tracking_before_minor(pause, !report.skipped, &report);
     const bool traced = !report.skipped && minor_trace(pause, &report);

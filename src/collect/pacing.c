@@ -105,6 +105,7 @@ struct ledger pacing_ledger(const wr_heap *heap) {
                            .rescued = major_rescued(heap),
                            .needs_pause = major_is_waiting(heap),
                            .reads_ahead = heap->ahead.bytes > 0,
+                           .read_at = heap->ahead.time,
                            .has_worker = heap->helpers.count > 0,
                            .worker_marks = helpers_are_marking(&heap->helpers),
                            .marks_garbage =
@@ -157,6 +158,7 @@ static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoi
     ledger.remembered = pacing->remembered += costs.remembered;
     ledger.shading = costs.shading;
     ledger.paused_since = paused_since;
+    ledger.no_safepoint = !safepoint;
     ledger.held_by_others = heap->holds.count > 0 && attachment_of(m)->holds == 0;
 
     wr_request due = policy_trigger(&pacing->policy, &ledger);
@@ -367,6 +369,7 @@ void pacing_catch_up(struct mutator *m) {
 /* Under the space's lock. To a worker that may not stop the world, the heap is as good as held. */
 static struct advice pacing_advise_worker(const wr_heap *heap, struct ledger ledger) {
     ledger.held |= heap->world.explicit_safepoints;
+    ledger.shading = heap->world.barrier_is_busy;
     return policy_advise_worker(&heap->pacing.policy, &ledger);
 }
 

@@ -125,6 +125,7 @@ static void pause_work(struct pause_job *job) {
         barrier_flush(m);
         heap->pacing.remembered += barrier_take_costs(m).remembered;
     }
+    heap->world.barrier_is_busy = false;
     open_writes_suspend(&heap->world);
     roots_shade_interrupted(&heap->world);
     segments_end_quarantine(&heap->space);

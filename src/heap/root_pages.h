@@ -38,7 +38,8 @@ struct root_pages {
     /* What a pass has found. Every word of the second is an ambiguous root. */
     struct ranges *found, *found_ambiguous;
     size_t found_bytes;
-    size_t gained, lost; /* bytes: that the last survey listed, and that have left since */
+    uintptr_t logged_to, read_to; /* where reading ahead ran out of time, with a log and without */
+    size_t gained, lost;          /* bytes: that the last survey listed, and that have left since */
 };
 
 /* Before the roots are scanned for a trace. */
@@ -54,6 +55,12 @@ INTERNAL struct os_range root_pages_next(struct root_pages *pages, struct os_ran
 
 static inline bool root_pages_ran_over(const struct root_pages *pages) {
     return pages->scanned > pages->allowance;
+}
+
+/* Empties the list, and counts what the last survey gained as lost. */
+static inline void root_pages_drop_all(struct root_pages *pages) {
+    pages->list.listed.count = 0;
+    pages->lost = pages->gained;
 }
 
 /* For when the log has been used, or thrown away. */

@@ -111,6 +111,7 @@ struct reading {
     const struct space *space;
     wr_visitor *log; /* or NULL */
     uint64_t deadline;
+    uintptr_t cursor; /* nothing below is read */
     size_t bytes;
     bool late;
 };
@@ -130,13 +131,14 @@ static void reading_range(void *data, struct os_range range) {
     struct reading *const reading = data;
     struct relisting *const relisting = &reading->relisting;
     const size_t size = os_page_size();
-    relisting_keep(relisting, range.low);
+    relisting_keep(relisting, greatest(range.low, reading->cursor));
     for (struct page_run part; !reading->late && relisting_take(relisting, range.high, &part);) {
         const bool wanted = part.state >= (reading->log ? PAGE_OLD : PAGE_UNREAD);
         for (; wanted && !reading->late && part.range.low < part.range.high;
              part.range.low += size) {
             const struct os_range page = {part.range.low, part.range.low + size};
             relist(relisting, (struct page_run){page, reading_judge(reading, page), part.heat});
+            reading->cursor = page.high;
             reading->bytes += size;
             reading->late = reading->bytes % READING_PIECE == 0 && os_now() >= reading->deadline;
         }
@@ -146,20 +148,27 @@ static void reading_range(void *data, struct os_range range) {
     }
 }
 
+/* Goes on from where the last slice stopped, and only then starts again from the bottom. Otherwise
+ * a few pages there that keep being written could take up every slice. */
 static void reading_run(struct reading *reading, struct root_pages *pages,
-                        const struct ranges *ranges) {
-    reading->relisting = (struct relisting){&pages->list, &pages->space->arena, 0, 0};
-    ranges_each(ranges, EVERYWHERE, reading_range, reading);
-    relisting_keep(&reading->relisting, UINTPTR_MAX);
-    relisting_end(&reading->relisting);
+                        const struct ranges *ranges, uintptr_t *cursor) {
+    for (bool again = true; again && !reading->late;) {
+        again = *cursor != 0;
+        reading->cursor = *cursor;
+        reading->relisting = (struct relisting){&pages->list, &pages->space->arena, 0, 0};
+        ranges_each(ranges, EVERYWHERE, reading_range, reading);
+        relisting_keep(&reading->relisting, UINTPTR_MAX);
+        relisting_end(&reading->relisting);
+        *cursor = reading->late ? reading->cursor : 0;
+    }
 }
 
 size_t root_read_ahead(struct root_pages *pages, wr_visitor *log, uint64_t deadline) {
     struct reading reading = {.space = pages->space, .log = log, .deadline = deadline};
     if (log) {
-        reading_run(&reading, pages, pages->found_ambiguous);
+        reading_run(&reading, pages, pages->found_ambiguous, &pages->logged_to);
         reading.log = NULL;
     }
-    reading_run(&reading, pages, pages->found);
+    reading_run(&reading, pages, pages->found, &pages->read_to);
     return reading.bytes;
 }

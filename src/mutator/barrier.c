@@ -86,6 +86,9 @@ NOINLINE void barrier_make_room(struct mutator *m) {
     if (m->remembered >= REMEMBERED_PER_REPORT || m->shaded >= SHADED_PER_REPORT) {
         mutator_request_pacing(m);
     }
+    if (m->shaded >= SHADED_UNPACED && !m->world->barrier_is_busy) {
+        m->world->barrier_is_busy = true;
+    }
 }
 
 struct barrier_costs barrier_take_costs(struct mutator *m) {

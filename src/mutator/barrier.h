@@ -10,6 +10,9 @@
  * lasts. So the policy hears of every so many. */
 enum { REMEMBERED_PER_REPORT = 4096, SHADED_PER_REPORT = 4096 };
 
+/* A thread that has shaded this many is in a long loop with no safepoint. */
+enum { SHADED_UNPACED = 16 * SHADED_PER_REPORT };
+
 /* Empties a thread's logs. For that thread, or for another while it is stopped or gone. */
 INTERNAL void barrier_flush(struct mutator *m);
 

@@ -89,6 +89,7 @@ struct world {
 
     _Alignas(64) struct lock lock; /* guards the lists below; held from a stop to its resume */
     struct mutator *mutators, *detached;
+    _Atomic bool barrier_is_busy; /* a thread has shaded very much since the last pause, unpaced */
     _Atomic unsigned mutator_count;
     uint64_t serials;
     const struct mutator *_Atomic straggler; /* for whom the last stop was called off, or NULL */

@@ -94,10 +94,12 @@ static bool debt_is_rested(const struct ledger *ledger, uint64_t haste) {
 }
 
 /* Pauses that read roots ahead leave the program half of the time, unless it would use up the room
- * that they need. */
+ * that they need. Its own collections must not put them off for ever. */
 static bool debt_owes_reading(const struct policy *policy, const struct ledger *ledger) {
     enum { SLICES = 256 };
     return debt_is_rested(ledger, 1) ||
+           excess(ledger->now, ledger->read_at) >
+               2 * (policy->options->pause_ns + ledger->pause_end - ledger->pause_start) ||
            debt_surviving(policy, ledger) >= debt_room(policy, ledger) / SLICES;
 }
 
@@ -216,6 +218,19 @@ static bool debt_has_room_to_defer(const struct policy *policy, const struct led
            (!policy_is_generational(policy) || ledger->young < young);
 }
 
+/* A thread that cannot pause, for a hold or for want of a safepoint, still marks and sweeps. One
+ * slice at its next safepoint would not keep up. */
+static enum task debt_between_pauses(const struct policy *policy, const struct ledger *ledger,
+                                     wr_request due) {
+    if (ledger->phase == WR_PHASE_SWEEPING) {
+        return due > WR_REQUEST_MINOR && !ledger->own_trigger ? TASK_SWEEP : TASK_NONE;
+    }
+    return ledger_is_in_cycle(ledger) && !ledger->needs_pause &&
+                   debt_to_marking(policy, ledger, (struct request){0}).task != TASK_NONE
+               ? TASK_MARK
+               : TASK_NONE;
+}
+
 /* The holds of several threads may overlap for ever. So past the goal, a thread that is between its
  * own waits for a moment when there are none. If that does not come, the heap grows by an eighth
  * before anybody waits again. */
@@ -230,10 +245,11 @@ static struct advice debt_to_holders(struct policy *policy, const struct ledger 
         policy->next_hold_wait = ledger->allocated + greatest(size / 8, MIB);
     }
     const bool waits = pressing && ledger->now < policy->hold_wait_end;
-    return (struct advice){.task = waits ? TASK_AWAIT_HOLDS : TASK_NONE,
+    const enum task task = waits ? TASK_AWAIT_HOLDS : debt_between_pauses(policy, ledger, due);
+    return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
                            .after_holds = wanted,
-                           .credit = !waits};
+                           .credit = task == TASK_NONE};
 }
 
 struct advice policy_advise(struct policy *policy, const struct ledger *ledger, wr_request due) {
@@ -257,6 +273,12 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
         advice = debt_to_marking(policy, ledger, request);
     } else if (due != WR_REQUEST_NONE) {
         advice = (struct advice){.task = TASK_PAUSE, .request = request};
+    }
+    const enum task meanwhile = ledger->no_safepoint && advice.task == TASK_PAUSE
+                                    ? debt_between_pauses(policy, ledger, due)
+                                    : TASK_NONE;
+    if (meanwhile != TASK_NONE) {
+        return (struct advice){.task = meanwhile, .ns = policy->options->slice_ns, .again = true};
     }
     const struct advice waiting = debt_to_backlog(policy, ledger);
     if (advice.task == TASK_NONE ||

@@ -122,6 +122,9 @@ struct advice policy_advise_worker(const struct policy *policy, const struct led
                           since_pause >= greatest(PAUSE_DELAY_MIN, policy->tuning.worker_delay);
         advice.task = late ? TASK_PAUSE : quiet && !ledger->needs_pause ? TASK_MARK : TASK_NONE;
         advice.request.what = WR_REQUEST_MINOR;
+        /* It is worth interrupting a thread to spare it the barrier's work. */
+        advice.request.polite = !ledger->shading;
+        advice.request.deferrable = ledger->shading;
         advice.ns = late ? advice.ns : (ledger->needs_pause ? 1 : 4) * PAUSE_DELAY_MIN;
     } else if (now >= cycle_time) {
         advice.task =

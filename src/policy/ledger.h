@@ -36,10 +36,12 @@ struct ledger {
     unsigned remarks; /* with no barrier: the times that it has tried to end marking */
     bool needs_pause; /* the cycle can go no further without one */
     bool reads_ahead; /* the next is put off while pauses read its roots */
+    uint64_t read_at; /* when a pause last did so */
     bool shading;     /* this thread's barrier has cost about a slice since it last asked */
     bool has_worker, worker_marks; /* a background worker exists, and has a CPU to mark on */
     bool marks_garbage;            /* finalizers or destructors may keep garbage for a cycle */
     bool held;                     /* nothing may be collected */
+    bool no_safepoint;             /* the asking thread can only work in slices now */
     bool held_by_others;           /* for holds, none of which is the asking thread's */
     uint64_t heaps;                /* in the process */
     bool own_trigger;              /* the program decides when collections start */
@@ -68,14 +70,22 @@ struct minor_report {
     uint64_t trace_ns;   /* the rest of the pause */
     uint64_t tracking_ns, faults; /* with no barrier: what finding the written pages cost */
     bool skipped;                 /* everything was promoted without a trace */
+    bool for_roots;               /* it came early, for a pause that reads roots ahead */
     bool abandoned;               /* or because the trace ran out of time */
 };
 
 struct root_report {
     uint64_t ns, bytes; /* that the roots took, and that needed reading */
     uint64_t gained,
-        lost; /* bytes that the last survey listed, and that have left the list since */
+        lost;     /* bytes that the last survey listed, and that have left the list since */
+    bool watched; /* many of those bytes were on written pages, which cost more */
     bool gave_up;
+};
+
+/* What the watch on the roots cost for one nursery. */
+struct watch_report {
+    uint64_t young, written;   /* bytes allocated, and pages of roots written */
+    uint64_t listed, pointing; /* bytes of roots, and the part that is known to hold pointers */
 };
 
 /* The roots, in bytes, as a major cycle is about to start. */

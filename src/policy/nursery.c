@@ -50,6 +50,10 @@ enum {
 /* Each nanosecond of a pause's fixed cost is paid for by allocating this many bytes. */
 enum { BYTES_PER_FIXED_NS = 6 };
 
+uint64_t nursery_for_fixed_cost(uint64_t fixed_ns) {
+    return greatest(NURSERY_USUAL, fixed_ns * BYTES_PER_FIXED_NS);
+}
+
 uint64_t nursery_size(const struct policy *policy) {
     const uint64_t threads = policy->nursery.threads;
     const uint64_t granted = threads * NURSERY_USUAL + policy->nursery.waiting * NURSERY_WAITING;
@@ -205,7 +209,7 @@ void policy_after_minor(struct policy *policy, const struct ledger *ledger,
         nursery->skip_step = clamped(least(nursery->skip_step, SKIP_STEP_MAX) / 8 * (slow ? 7 : 9),
                                      NURSERY_MIN, SKIP_STEP_MAX);
         nursery->skip = excess(nursery->skip, greatest(report->young, NURSERY_MIN));
-    } else if (report->young >= NURSERY_MIN / 2 && !ledger->reads_ahead) {
+    } else if (report->young >= NURSERY_MIN / 2 && !report->for_roots) {
         /* One that was cut so short says little about a full nursery. */
         nursery->promotion = share_between((double)promoted / (double)report->young, 0, 1);
         nursery_plan_skips(policy, report, size);

@@ -66,6 +66,8 @@ struct doubt {
 struct surveys {
     unsigned since, interval; /* in pauses whose roots were slow */
     uint64_t usual_bytes;     /* of roots that a pause is expected to read */
+    uint64_t ns_per_mib;      /* when many were last read */
+    uint64_t loss_ns;         /* what the watch has lately cost, beyond what it saves */
 };
 
 struct policy {
@@ -229,7 +231,11 @@ struct survey_plan {
     bool survey;        /* look for pages to list, as well as reading those that are */
 };
 INTERNAL struct survey_plan policy_plan_survey(struct policy *policy, struct root_report report);
+INTERNAL bool policy_drops_watch(struct policy *policy, struct watch_report report);
 INTERNAL void policy_note_unfinished_survey(struct policy *policy);
+
+/* Whether a requested cycle should do without roots that were last read ahead so long ago. */
+INTERNAL bool policy_log_is_stale(const struct request *request, uint64_t age_ns);
 
 /* Whether the cycle that is requested may be put off for its roots, and what to do about them
  * first. With nothing to do, it starts. */
@@ -262,6 +268,7 @@ INTERNAL uint64_t policy_keep(const struct policy *policy, const struct ledger *
 /* How much of its allowance the program has used since the cycle began. */
 INTERNAL uint64_t policy_spent(const struct policy *policy, const struct ledger *ledger);
 
+INTERNAL uint64_t nursery_for_fixed_cost(uint64_t fixed_ns);
 INTERNAL uint64_t nursery_size(const struct policy *policy);
 INTERNAL uint64_t nursery_budget(const struct policy *policy);
 INTERNAL uint64_t tracking_cost_ns(const struct minor_report *report);

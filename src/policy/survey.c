@@ -8,7 +8,7 @@
 /* A minor collection reads this much of them whatever came before. */
 #define ROOT_ALLOWANCE_MIN (4 * MIB)
 
-enum { SURVEY_INTERVAL_MAX = 64 };
+enum { SURVEY_INTERVAL_MAX = 64, WRITTEN_PAGE_NS = 700 };
 
 static uint64_t survey_bytes_min(const struct policy *policy) {
     return policy->options->tracking == TRACKING_ON ? 1 : SURVEY_BYTES_MIN;
@@ -26,6 +26,9 @@ struct survey_plan policy_plan_survey(struct policy *policy, struct root_report 
     struct surveys *const surveys = &policy->surveys;
     const enum tracking_choice mode = policy->options->tracking;
     surveys->usual_bytes = report.bytes;
+    if (report.bytes >= ROOT_ALLOWANCE_MIN && !report.gave_up && !report.watched) {
+        surveys->ns_per_mib = report.ns / (report.bytes / MIB);
+    }
     if (mode == TRACKING_OFF ||
         (report.ns < SURVEY_NS_MIN && !report.gave_up && mode != TRACKING_ON)) {
         return (struct survey_plan){0};
@@ -41,8 +44,41 @@ struct survey_plan policy_plan_survey(struct policy *policy, struct root_report 
                                 survey_bytes_min(policy), due};
 }
 
+/* Each write to a watched page is a fault, and a smaller nursery only makes for more of them. So
+ * the watch is given up once it has cost far more than to read all the roots in every pause, if
+ * that would keep to the pause goal; or to a few goals, if it has cost far more again. */
+bool policy_drops_watch(struct policy *policy, struct watch_report report) {
+    enum { FAULT_NS = 1000, PLAIN_NS_PER_MIB = 35000, POINTERS_NS_PER_MIB = 250000 };
+    struct surveys *const surveys = &policy->surveys;
+    const uint64_t goal = policy->options->pause_ns;
+    const uint64_t reading_ns =
+        greatest(report.listed / MIB * greatest(surveys->ns_per_mib, PLAIN_NS_PER_MIB),
+                 report.pointing / MIB * POINTERS_NS_PER_MIB);
+    const uint64_t instead_ns =
+        share_of(reading_ns, (double)report.young / (double)nursery_for_fixed_cost(reading_ns));
+    surveys->loss_ns = excess(surveys->loss_ns + report.written * (FAULT_NS + WRITTEN_PAGE_NS),
+                              instead_ns * (reading_ns < goal - goal / 4 ? 2 : 8));
+    /* More than it costs to write every page once. */
+    if (policy->options->tracking == TRACKING_ON || reading_ns > 4 * goal ||
+        surveys->loss_ns <= report.listed / 2) {
+        surveys->loss_ns = least(surveys->loss_ns, report.listed / 2);
+        return false;
+    }
+    *surveys = (struct surveys){.interval = SURVEY_INTERVAL_MAX,
+                                .usual_bytes = report.listed,
+                                .ns_per_mib = surveys->ns_per_mib};
+    return true;
+}
+
 void policy_note_unfinished_survey(struct policy *policy) {
     policy->surveys.usual_bytes = 0;
+}
+
+/* The log keeps what its pages held when they were read. A program that asks for a cycle expects
+ * it to find all that is dead by now. */
+bool policy_log_is_stale(const struct request *request, uint64_t age_ns) {
+    return age_ns > SECOND ||
+           (request->cause != WR_CAUSE_ALLOCATION && request->cause != WR_CAUSE_IDLE);
 }
 
 bool policy_may_read_ahead(const struct policy *policy, const struct request *request) {
@@ -64,6 +100,5 @@ struct survey_plan policy_plan_reading(const struct policy *policy, struct readi
 
 /* Listed pages are written as the program goes along, or they would not stay listed. */
 uint64_t policy_fixed_root_ns(uint64_t roots_ns, uint64_t written_pages) {
-    enum { WRITTEN_PAGE_NS = 700 };
     return excess(roots_ns, written_pages * WRITTEN_PAGE_NS);
 }

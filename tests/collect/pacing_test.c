@@ -21,6 +21,45 @@ static void cycles_start_though_the_program_collects_every_nursery_itself(fixtur
     assert_in_range(wr_bytes_used(f->heap), 0, 32 * MB);
 }
 
+/* Frames of a program, each of which replaces some short lists and has its only safepoint last. */
+static void run_frames(fixture *f, void (*begin)(wr_heap *), void (*end)(wr_thread *)) {
+    enum { LISTS = 32768, LENGTH = 16, PER_FRAME = 4096, FRAMES = 60 };
+    cell **const lists = f->roots[0] = wr_alloc_pointers(f->t, LISTS);
+    for (size_t i = 0; i < (size_t)FRAMES * PER_FRAME; i++) {
+        if (i % PER_FRAME == 0 && begin) {
+            begin(f->heap);
+        }
+        f->roots[1] = NULL;
+        list_build(f->t, &f->roots[1], &cell_type, LENGTH);
+        WR_SET(f->t, lists[i * 7919 % LISTS], f->roots[1]);
+        if (i % PER_FRAME == PER_FRAME - 1) {
+            end(f->t);
+            assert_in_range(wr_bytes_used(f->heap), 0, 2 * sizeof(cell) * LISTS * LENGTH + 32 * MB);
+        }
+    }
+}
+
+static void release_and_poll(wr_thread *t) {
+    wr_collection_release(wr_thread_heap(t));
+    wr_safepoint(t);
+}
+
+static void collect_one_slice(wr_thread *t) {
+    wr_collect_slice(t);
+}
+
+static void marking_keeps_up_with_what_is_allocated_in_holds(fixture *f) {
+    run_frames(f, wr_collection_hold, release_and_poll);
+}
+
+static void a_minor_collection_can_be_the_only_safepoint(fixture *f) {
+    run_frames(f, NULL, wr_collect_minor);
+}
+
+static void so_can_a_slice(fixture *f) {
+    run_frames(f, NULL, collect_one_slice);
+}
+
 /* Small garbage first, so that nothing is expected to survive. */
 static void a_large_request_counts_before_it_is_granted(fixture *f) {
     const size_t size = 64 * MB;
@@ -266,6 +305,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(one_large_array_replaced_in_a_loop_takes_a_few_arrays, precise),
         test_with(cycles_start_though_the_program_collects_every_nursery_itself, precise),
+        test_with(marking_keeps_up_with_what_is_allocated_in_holds, "roots=precise,workers=0"),
+        test_with(a_minor_collection_can_be_the_only_safepoint,
+                  "roots=precise,workers=0,safepoints=explicit"),
+        test_with(so_can_a_slice, "roots=precise,workers=0,safepoints=explicit"),
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),

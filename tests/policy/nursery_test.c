@@ -95,12 +95,32 @@ static void memory_is_kept_only_for_phases_that_come_again_soon(void **state) {
     assert_in_range(kept_after_request(&policy, &ledger, 200 * MIB, 2 * SECOND), 0, 32 * MIB);
 }
 
+/* Whether the watch is given up within a thousand nurseries of this size. */
+static bool watch_is_dropped(struct watch_report report) {
+    struct options options;
+    struct policy policy = policy_of_small_heap(&options);
+    size_t pauses = 0;
+    while (pauses < 1000 && !policy_drops_watch(&policy, report)) {
+        pauses++;
+    }
+    return pauses < 1000;
+}
+
+static void roots_are_watched_only_while_that_is_cheaper_or_spares_a_long_pause(void **state) {
+    (void)state;
+    assert_true(watch_is_dropped((struct watch_report){400 * KIB, 800, 16 * MIB, 0}));
+    assert_false(watch_is_dropped((struct watch_report){4 * MIB, 100, 16 * MIB, 0}));
+    assert_false(watch_is_dropped((struct watch_report){400 * KIB, 800, GIB, 0}));
+    assert_false(watch_is_dropped((struct watch_report){400 * KIB, 800, 64 * MIB, 64 * MIB}));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(roots_that_are_slow_but_few_earn_no_more_than_their_size),
         cmocka_unit_test(unused_runs_stop_counting_as_survivors),
         cmocka_unit_test(a_nursery_that_is_spread_thin_shrinks_to_fit_the_ceiling),
         cmocka_unit_test(memory_is_kept_only_for_phases_that_come_again_soon),
+        cmocka_unit_test(roots_are_watched_only_while_that_is_cheaper_or_spares_a_long_pause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
