@@ -124,8 +124,8 @@ static void major_account(const struct pause *pause) {
     major->report.last_pause_ns = os_now() - pause->start;
     major->report.worker_work = trace->helper_work;
     major->report.unused = heap->unused_bytes;
-    major->report.side_tables =
-        trace->ephemerons.count * sizeof(void *) + numbers_bytes(&heap->space);
+    major->report.side_tables = trace->ephemerons.count * sizeof(void *) +
+                                numbers_bytes(&heap->space) + PEEK(&heap->space.arena.unused);
     const struct ledger ledger = pacing_ledger(heap);
     policy_after_major(&heap->pacing.policy, &ledger, &major->report);
 }

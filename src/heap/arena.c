@@ -61,6 +61,7 @@ static void *arena_take_small(struct arena *arena, size_t class) {
     void **const reused = arena->free[class];
     if (reused) {
         arena->free[class] = *reused;
+        POKE(&arena->unused, arena->unused - size);
         return memset(reused, 0, size);
     }
     char *block = (char *)round_up((uintptr_t)arena->cursor, least(size, ARENA_LINE));
@@ -97,6 +98,7 @@ void arena_free(struct arena *arena, void *block, size_t size) {
     if (size <= ARENA_LARGEST) {
         *(void **)block = arena->free[arena_class(size)];
         arena->free[arena_class(size)] = block;
+        POKE(&arena->unused, arena->unused + ((size_t)ARENA_SMALLEST << arena_class(size)));
     } else {
         arena_unmap((struct arena_mapping *)((char *)block - ARENA_LINE));
         POKE(&arena->bytes, arena->bytes - size);

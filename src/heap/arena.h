@@ -12,7 +12,8 @@ struct arena {
     struct arena_mapping *mappings;
     char *cursor, *limit;
     void *free[ARENA_CLASSES];
-    size_t bytes; /* handed out at the peak, and so likely to be resident */
+    size_t bytes;  /* handed out at the peak, and so likely to be resident */
+    size_t unused; /* the part of those that is on the free lists */
 };
 
 INTERNAL void arena_init(struct arena *arena);

@@ -54,6 +54,12 @@ static bool gc_table_resize(struct gc_table *table, size_t capacity) {
     return true;
 }
 
+static void gc_table_shrink(struct gc_table *table) {
+    if (arena_is_sparse(table->capacity, table->count, sizeof *table->entries)) {
+        gc_table_resize(table, power_of_two_above(greatest(2 * table->count, GC_TABLE_SMALLEST)));
+    }
+}
+
 /* An index plus one, or 0. */
 static uint32_t gc_table_position(const struct gc_table *table, const void *key) {
     return table->count ? *gc_table_link_to(table, key) : 0;
@@ -107,6 +113,7 @@ void gc_table_remove(struct gc_table *table, struct gc_entry *entry) {
     entry = gc_table_make_young(table, entry);
     gc_table_unchain(table, entry);
     gc_table_move(table, --table->count, entry);
+    gc_table_shrink(table);
 }
 
 void gc_table_rekey(struct gc_table *table, struct gc_entry *entry, void *key) {
@@ -137,9 +144,7 @@ bool gc_table_sift(struct gc_table *table, bool (*is_settled)(const struct gc_en
 void gc_table_filter(struct gc_table *table, const struct marker *marker,
                      bool (*keep)(const struct marker *, struct gc_entry *)) {
     const size_t count = table->count;
-    if (arena_is_sparse(table->capacity, count, sizeof *table->entries)) {
-        gc_table_resize(table, power_of_two_above(greatest(2 * count, GC_TABLE_SMALLEST)));
-    }
+    gc_table_shrink(table);
     size_t kept = gc_table_first(table, marker);
     while (kept < count && keep(marker, &table->entries[kept])) {
         kept++;

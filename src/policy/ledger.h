@@ -105,7 +105,7 @@ struct major_report {
                            need */
     uint64_t last_pause_ns;
     uint64_t stacks;      /* that it had to scan */
-    uint64_t side_tables; /* that only some kinds of object need, whether alive or dead */
+    uint64_t side_tables; /* that serve dead objects as much as live ones, or nothing */
     uint64_t unused;      /* as in a minor report */
     bool concurrent;
 };

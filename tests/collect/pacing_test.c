@@ -109,7 +109,7 @@ static void hashes_and_the_table_of_ephemerons_are_in_the_ledger(fixture *f) {
     const struct policy *const policy = &f->heap->pacing.policy;
     list_build(f->t, &f->roots[0], &movable_cell_type, CELLS);
     wr_collect(f->t);
-    assert_int_equal(policy->side_tables, 0);
+    assert_in_range(policy->side_tables, 0, 256 * KB);
     for (const cell *c = f->roots[0]; c; c = c->next) {
         wr_identity_hash(f->t, c);
     }
@@ -126,6 +126,19 @@ static void hashes_and_the_table_of_ephemerons_are_in_the_ledger(fixture *f) {
     wr_collect(f->t);
     assert_in_range(policy->side_tables, CELLS * sizeof(void *),
                     2 * CELLS * sizeof(void *) + hashes);
+}
+
+static void so_are_records_that_the_collector_has_freed(fixture *f) {
+    static void *records[4096];
+    struct arena *const arena = &f->heap->space.arena;
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        records[i] = arena_alloc(arena, KB);
+    }
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        arena_free(arena, records[i], KB);
+    }
+    wr_collect(f->t);
+    assert_in_range(f->heap->pacing.policy.side_tables, 3 * MB, 5 * MB);
 }
 
 static void give_back_a_mebibyte(void *object) {
@@ -312,7 +325,8 @@ int main(void) {
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
-        test_with(hashes_and_the_table_of_ephemerons_are_in_the_ledger, precise),
+        test_with(hashes_and_the_table_of_ephemerons_are_in_the_ledger, "roots=precise,workers=0"),
+        test_with(so_are_records_that_the_collector_has_freed, "workers=0"),
         test_with(outside_memory_counts_like_the_heap_beside_it, precise),
         test_with(an_old_object_is_found_dead_though_nothing_else_survives,
                   "roots=precise,pause=60s"),

@@ -57,6 +57,23 @@ TEST(the_table_and_the_queue_of_finalizers_shrink_again) {
     assert_in_range(status_bytes("VmRSS:"), 0, before + (size_t)24 * MIB);
 }
 
+/* It comes to 36 MiB. */
+TEST(so_does_a_table_whose_entries_the_program_removes) {
+    enum { LINKS = 1000000 };
+    void **const links = memset(malloc(LINKS * sizeof *links), 1, LINKS * sizeof *links);
+    blocks[0] = GC_malloc(8);
+    GC_disable();
+    const size_t before = status_bytes("VmRSS:");
+    for (size_t i = 0; i < LINKS; i++) {
+        assert_int_equal(GC_general_register_disappearing_link(&links[i], blocks[0]), GC_SUCCESS);
+    }
+    for (size_t i = 0; i < LINKS; i++) {
+        assert_true(GC_unregister_disappearing_link(&links[i]));
+    }
+    assert_in_range(status_bytes("VmRSS:"), 0, before + (size_t)16 * MIB);
+    free((void *)links);
+}
+
 TEST(memory_is_returned_once_the_program_runs_lightly) {
     fill_blocks(test_size(512, 4096), (size_t)256 * KIB);
     memset(blocks, 0, sizeof blocks);
@@ -350,6 +367,7 @@ int main(void) {
         WINDROW_TEST(whichever_mapping_or_thread_fails_nothing_live_is_lost),
         WINDROW_TEST(memory_is_returned_once_the_program_runs_lightly),
         WINDROW_TEST(the_table_and_the_queue_of_finalizers_shrink_again),
+        WINDROW_TEST(so_does_a_table_whose_entries_the_program_removes),
         WINDROW_TEST(short_lived_large_blocks_level_off),
         WINDROW_TEST(large_blocks_avoid_false_pointers),
         WINDROW_TEST(so_do_blocks_of_a_few_pages),
