@@ -1,5 +1,7 @@
 /* Handle scopes. A stack's local handles are one array, and a scope is where its part begins. Each
  * handle gets a fresh stamp, by which a stale one is told from its slot's present holder. */
+#include <string.h>
+
 #include "mutator/barrier.h"
 
 static struct local_handles *scope_handles(wr_thread *t, const char *call) {
@@ -63,12 +65,26 @@ static COLD void scope_shade(const struct mutator *m, struct local_handles *hand
     }
 }
 
-/* Under the lock, or a forked child might free the old array again. */
-static COLD void scope_shrink(struct space *space, struct local_handles *handles) {
+/* Copying a long array takes milliseconds, so other threads can have the lock meanwhile. A pause
+ * may rewrite the handles, and has to wait or be called off. */
+static COLD bool scope_resize(struct space *space, struct local_handles *handles, size_t capacity) {
+    struct local_handle *const old = handles->items;
+    const size_t old_size = handles->capacity * sizeof *old;
+    struct local_handle *const items = arena_alloc(&space->arena, capacity * sizeof *items);
+    if (!items) {
+        return false;
+    }
+    critical_enter();
+    if (old) {
+        memcpy(items, old, handles->count * sizeof *items);
+    }
     lock_acquire(&space->lock);
-    handles->items = arena_shrink(&space->arena, handles->items, &handles->capacity, handles->count,
-                                  sizeof *handles->items);
+    handles->items = items;
+    handles->capacity = capacity;
     lock_release(&space->lock);
+    critical_leave();
+    arena_free(&space->arena, old, old_size);
+    return true;
 }
 
 static void scope_drop(wr_thread *t, struct local_handles *handles, const wr_scope *scope) {
@@ -81,7 +97,8 @@ static void scope_drop(wr_thread *t, struct local_handles *handles, const wr_sco
     handles->old = least(handles->old, scope->first);
     critical_leave();
     if (WR_UNLIKELY(arena_is_sparse(handles->capacity, handles->count, sizeof *handles->items))) {
-        scope_shrink(mutator_of(t, __func__)->space, handles);
+        scope_resize(mutator_of(t, __func__)->space, handles,
+                     power_of_two_above(greatest(2 * handles->count, 16)));
     }
 }
 
@@ -123,15 +140,11 @@ static COLD bool scope_make_room(const struct mutator *m, struct local_handles *
         wr_fail(WR_SEALED, "wr_handle_new: the innermost scope is sealed");
         return false;
     }
-    lock_acquire(&m->space->lock); /* or a forked child might free the old array again */
-    struct local_handle *const items = arena_grow(
-        &m->space->arena, handles->items, &handles->capacity, handles->count + 1, sizeof *items);
-    handles->items = items ? items : handles->items;
-    lock_release(&m->space->lock);
-    if (!items) {
+    const bool grown = scope_resize(m->space, handles, greatest(2 * handles->capacity, 16));
+    if (!grown) {
         wr_fail(WR_NO_MEMORY, "wr_handle_new: out of memory");
     }
-    return items != NULL;
+    return grown;
 }
 
 wr_handle wr_handle_new(wr_thread *t, void *object) {
