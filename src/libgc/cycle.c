@@ -71,6 +71,7 @@ static void gc_set_marking(bool open) {
 static bool gc_before_tracing(struct pause *pause) {
     gc_cycle.stopped = true;
     gc_lists_release(pause);
+    gc_disclaim_release(pause);
     gc_roots_forget_pushes();
     if (pause->request.cause == WR_CAUSE_ALLOCATION) {
         gc_finalizers_spare_newest();

@@ -1,7 +1,11 @@
-/* Procedures run with the world going, since they may call malloc or free. */
+/* Procedures run with the world going, since they may call malloc or free.
+ *
+ * A small object that one lets go of waits for the next pause to release it. Were it reused
+ * meanwhile, that would not count as allocation, and the heap would grow in every cycle. */
 #include "libgc/disclaim.h"
 
 #include "libgc/kinds.h"
+#include "libgc/lists.h"
 #include "libgc/objects.h"
 #include "libgc/output.h"
 
@@ -12,6 +16,7 @@ static struct {
     _Atomic int finalized_kind;
     void **dead;
     size_t count, capacity;
+    size_t done; /* how many of those, at the front, have been let go of */
 } gc_disclaim;
 
 static void gc_disclaim_register(struct gc_kind *kind, GC_disclaim_proc procedure, bool from_all) {
@@ -69,7 +74,9 @@ static void gc_disclaim_gather_one(void *marker, const struct slot *slot) {
     embed_set_marked(marker, slot, true);
 }
 
+/* A pause may make several markings, and the last would list again what the others did. */
 void gc_disclaim_gather(struct marker *marker) {
+    gc_disclaim.count = 0;
     if (gc_disclaim.in_use) {
         embed_each_object(libgc.heap, gc_type_is_disclaimed, embed_is_minor(marker),
                           gc_disclaim_gather_one, marker);
@@ -77,16 +84,34 @@ void gc_disclaim_gather(struct marker *marker) {
 }
 
 void gc_disclaim_run(void) {
-    while (gc_disclaim.count > 0) {
-        void *const object = gc_disclaim.dead[--gc_disclaim.count];
+    for (size_t i = gc_disclaim.done; i < gc_disclaim.count; i++) {
+        void *const object = gc_disclaim.dead[i];
         struct slot slot;
         gc_disclaiming = object;
-        if (gc_locate(object, &slot) && gc_kind_of(&slot)->disclaim(object) == 0 &&
-            gc_disclaiming) {
+        if (!gc_is_start(object, &slot) || gc_is_freed(object) ||
+            gc_kind_of(&slot)->disclaim(object) != 0 || !gc_disclaiming) {
+            continue;
+        }
+        if (embed_is_large(&slot)) {
             GC_free(object);
+        } else {
+            *(struct gc_cell *)object = (struct gc_cell){NULL, gc_seal_of(object)};
+            gc_disclaim.dead[gc_disclaim.done++] = object;
         }
     }
+    gc_disclaim.count = gc_disclaim.done;
     gc_disclaiming = NULL;
+}
+
+void gc_disclaim_release(struct pause *pause) {
+    for (size_t i = 0; i < gc_disclaim.done; i++) {
+        struct slot slot;
+        if (gc_locate(gc_disclaim.dead[i], &slot)) {
+            ((struct gc_cell *)gc_disclaim.dead[i])->seal = 0;
+            embed_release(pause, &slot);
+        }
+    }
+    gc_disclaim.count = gc_disclaim.done = 0;
 }
 
 /* A finalized object starts with the address of its closure. */

@@ -1,4 +1,4 @@
-/* Kinds whose dead objects are offered to a procedure before they are freed. The three steps of a
+/* Kinds whose dead objects are offered to a procedure before they are freed. The steps of a
  * collection need the allocation lock. */
 #ifndef WINDROW_LIBGC_DISCLAIM_H
 #define WINDROW_LIBGC_DISCLAIM_H
@@ -13,10 +13,13 @@ INTERNAL void gc_disclaim_protect(struct marker *marker);
 /* After all other marking: lists the dead, and keeps them from the sweep. */
 INTERNAL void gc_disclaim_gather(struct marker *marker);
 
-/* Once the world runs again: calls the procedures, and frees what they give up. */
+/* Once the world runs again: calls the procedures, and notes what they let go of. */
 INTERNAL void gc_disclaim_run(void);
 
 /* The object that a procedure is deciding on, which is not marked as far as it is concerned. */
 INTERNAL const void *gc_disclaiming;
+
+/* In a pause, before any tracing: takes what the procedures let go of out of the heap. */
+INTERNAL void gc_disclaim_release(struct pause *pause);
 
 #endif

@@ -140,17 +140,21 @@ unsigned GC_new_kind(void **free_list, GC_word descriptor, int add_size, int cle
     return number;
 }
 
-void *GC_generic_malloc_uncollectable(size_t size, int number) {
-    struct gc_kind *const kind = gc_kind_numbered(number, __func__);
+static struct gc_kind *gc_kind_make_uncollectable(struct gc_kind *kind) {
     GC_alloc_lock();
-    if (!kind->uncollectable_form) {
-        kind->uncollectable_form = kind->uncollectable ? kind : gc_kind_new(kind, true);
-    }
-    struct gc_kind *const form = kind->uncollectable_form;
-    if (form && !form->uncollectable) {
+    struct gc_kind *form = kind->uncollectable_form;
+    if (!form && (form = gc_kind_new(kind, true)) != NULL) {
         form->uncollectable = true;
+        kind->uncollectable_form = form;
     }
     GC_alloc_unlock();
+    return form;
+}
+
+void *GC_generic_malloc_uncollectable(size_t size, int number) {
+    struct gc_kind *const kind = gc_kind_numbered(number, __func__);
+    const struct gc_kind *form = kind->uncollectable ? kind : kind->uncollectable_form;
+    form = form ? form : gc_kind_make_uncollectable(kind);
     return form ? gc_allocate(form, size) : GC_get_oom_fn()(size);
 }
 

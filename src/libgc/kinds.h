@@ -21,7 +21,7 @@ struct gc_kind {
 
     struct gc_kind *next_typed;
     size_t mixed_bytes; /* about how many it has allocated in gc_mixed_kind's slots */
-    struct gc_kind *uncollectable_form;
+    struct gc_kind *_Atomic uncollectable_form;
     uint32_t ids[WR_TYPE_IDS];
 };
 

@@ -16,6 +16,9 @@
 
 #define GC_HEADROOM_LEAST (256 * KIB)
 
+/* A thread may add this much to the bytes allocated before it has to ask the policy. */
+#define GC_UNPAID_MAX (32 * KIB)
+
 static struct {
     _Atomic uint64_t expanded, limit;
     _Atomic uint64_t headroom_max; /* set while finalizers are dense, or false pointers */
@@ -74,8 +77,16 @@ int GC_expand_hp(size_t bytes) {
 }
 
 void GC_incr_bytes_allocd(size_t bytes) {
-    embed_charge(libgc.heap, gc_enter()->thread, (int64_t)least(bytes, UINT64_MAX >> 16));
-    gc_front_close();
+    static THREAD_LOCAL uint64_t unpaid;
+    wr_thread *const thread = gc_enter()->thread;
+    const uint64_t charge = least(bytes, UINT64_MAX >> 16);
+    unpaid += charge;
+    const bool due = unpaid >= GC_UNPAID_MAX;
+    embed_charge(libgc.heap, due ? thread : NULL, (int64_t)charge);
+    if (due) {
+        unpaid = 0;
+        gc_front_close();
+    }
 }
 
 void GC_incr_bytes_freed(size_t bytes) {

@@ -345,6 +345,34 @@ TEST(the_full_frequency_bounds_how_long_old_garbage_lasts) {
     assert_in_range(watched_gone(), MANY * 9 / 10, MANY);
 }
 
+static void count_closure(void *object, void *counter) {
+    assert_non_null(object);
+    ++*(size_t *)counter;
+}
+
+static NOINLINE void hang_finalized_objects(void) {
+    static const struct GC_finalizer_closure closure = {count_closure, &finalized};
+    node *holder = old_list;
+    for (size_t i = 0; i < MANY; i++, holder = holder->next) {
+        holder->item = GC_finalized_malloc(32, &closure);
+    }
+}
+
+TEST(an_object_is_disclaimed_once_by_a_collection_that_also_ends_a_cycle) {
+    start_tracking();
+    GC_init_finalized_malloc();
+    hang_finalized_objects();
+    collect();
+    node *holder = old_list;
+    for (size_t i = 0; i < MANY; i++, holder = holder->next) {
+        holder->item = NULL;
+    }
+    GC_start_incremental_collection();
+    collect();
+    collect();
+    assert_in_range(finalized, MANY * 9 / 10, MANY);
+}
+
 /* Markers look through slots that a thread has yet to take. A dead node's link that was left in one
  * could keep a whole queue of dead nodes. */
 TEST(slots_are_clean_before_they_are_taken_during_a_cycle) {
@@ -380,6 +408,7 @@ int main(void) {
         WINDROW_TEST(many_roots_links_and_finalizers_may_change_throughout_a_cycle),
         WINDROW_TEST(ranges_that_lie_close_together_are_scanned_once_written_or_mapped_afresh),
         WINDROW_TEST(objects_can_be_freed_while_they_are_being_marked),
+        WINDROW_TEST(an_object_is_disclaimed_once_by_a_collection_that_also_ends_a_cycle),
         WINDROW_TEST(slots_are_clean_before_they_are_taken_during_a_cycle),
         WINDROW_TEST(a_large_heap_is_tracked_unasked_and_stays_single_threaded),
         WINDROW_TEST(the_full_frequency_bounds_how_long_old_garbage_lasts),
