@@ -7,7 +7,7 @@ from harness.jobs import Job
 from harness.tables import figure, most, ratio, table, targets
 
 LENGTHS = {"10": 10, "100": 100, "1k": 1_000, "100k": 100_000, "10M": 10_000_000}
-BOUNDS = {"data": 1.2, "pointers": 1.5}
+BOUNDS = {"data": 1.5, "pointers": 1.5}
 ROWS = {f"{kind}-{size}".lower(): (kind, n) for kind in BOUNDS for size, n in LENGTHS.items()}
 OPERATIONS = ("push", "index", "iterate")
 

@@ -103,6 +103,17 @@ static void roots(void) {
     free(owners);
 }
 
+static void range(void) {
+    const size_t count = scaled(4000000);
+    node **const table = or_fail(calloc(count, sizeof(node *)));
+    or_fail(wr_root_add_range(heap, (void *)table, count, &wr_pointer_type) == WR_OK ? heap : NULL);
+    for (size_t i = 0; i < count; i++) {
+        table[i] = list_new(&node_type, NULL, 1);
+    }
+    churn(scaled(1000 * MIB));
+    wr_keep_alive((void *)table);
+}
+
 static void pins(void) {
     for (size_t i = scaled(1000000); i > 0; i--) {
         or_fail(wr_pin(thread, list_new(&node_type, NULL, 1)) == WR_OK ? heap : NULL);
@@ -263,6 +274,7 @@ int main(int argc, char **argv) {
         void (*run)(void);
     } cases[] = {{"ephemerons", ephemerons},
                  {"roots", roots},
+                 {"range", range},
                  {"pins", pins},
                  {"coroutines", coroutines},
                  {"survival", survival},
