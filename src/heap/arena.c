@@ -11,7 +11,8 @@ enum {
     ARENA_LINE = 64,
     ARENA_SMALLEST = 16,
     ARENA_LARGEST = ARENA_SMALLEST << (ARENA_CLASSES - 1),
-    ARENA_CHUNK = 256 * 1024
+    ARENA_CHUNK = 256 * 1024,
+    ARENA_CHUNK_MAX = 4 * ARENA_CHUNK
 };
 
 /* The first cache line of every mapping. */
@@ -66,11 +67,15 @@ static void *arena_take_small(struct arena *arena, size_t class) {
     }
     char *block = (char *)round_up((uintptr_t)arena->cursor, least(size, ARENA_LINE));
     if ((uintptr_t)block + size > (uintptr_t)arena->limit) {
-        block = arena_map(arena, ARENA_CHUNK - ARENA_LINE);
+        /* Mapping waits for any thread that is faulting a huge page in, so it is done seldom. */
+        const size_t chunk =
+            clamped(round_down(arena->bytes / 4, ARENA_CHUNK), ARENA_CHUNK, ARENA_CHUNK_MAX) -
+            ARENA_LINE;
+        block = arena_map(arena, chunk);
         if (!block) {
             return NULL;
         }
-        arena->limit = block + ARENA_CHUNK - ARENA_LINE;
+        arena->limit = block + chunk;
     }
     arena->cursor = block + size;
     POKE(&arena->bytes, arena->bytes + size);

@@ -75,10 +75,10 @@ void policy_note_unfinished_survey(struct policy *policy) {
 }
 
 /* The log keeps what its pages held when they were read. A program that asks for a cycle expects
- * it to find all that is dead by now. */
+ * it to find all that is dead by now. An idle one may go slowly, and a review follows it. */
 bool policy_log_is_stale(const struct request *request, uint64_t age_ns) {
-    return age_ns > SECOND ||
-           (request->cause != WR_CAUSE_ALLOCATION && request->cause != WR_CAUSE_IDLE);
+    return request->cause == WR_CAUSE_ALLOCATION ? age_ns > 10 * SECOND
+                                                 : request->cause != WR_CAUSE_IDLE;
 }
 
 bool policy_may_read_ahead(const struct policy *policy, const struct request *request) {
