@@ -288,7 +288,7 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
     /* Holes that nothing fits are memory too. */
     const uint64_t keep = policy_keep(policy, ledger);
     if (advice.task == TASK_NONE && ledger->spare > keep &&
-        ledger->heap + ledger->spare + ledger->external > policy->ceiling) {
+        ledger->heap + ledger->spare > policy_resident_max(policy, ledger)) {
         return (struct advice){.task = TASK_SCAVENGE, .ns = advice.ns, .keep = keep};
     }
     if (advice.task == TASK_NONE) {

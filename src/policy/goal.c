@@ -99,8 +99,9 @@ void policy_plan(struct policy *policy) {
     /* The bound is twice the most. Tables earn only the room that they take of it. */
     const uint64_t known = alive + excess(policy->found, policy->live) + policy->tables / 2;
     const uint64_t most = greatest(known, policy->peak_alive) + policy_roots(policy);
+    const uint64_t side = least(policy->side_tables, (most - policy->tables / 2) / 2);
     policy->ceiling = most + share_of(most, share_between(growth * 100 / GROWTH_USUAL, 1, 1e6)) +
-                      CEILING_FREE - policy->tables - least(policy->side_tables, most / 2);
+                      CEILING_FREE - policy->tables - side;
     /* A nursery that is promoted, unseen or for its finalizers, takes no memory of its own. So its
      * share is headroom. */
     const struct nursery *const nursery = &policy->nursery;
@@ -150,8 +151,8 @@ bool policy_sweeps_in_pause(const struct policy *policy, uint64_t heap) {
 }
 
 uint64_t policy_resident_max(const struct policy *policy, const struct ledger *ledger) {
-    return least(ledger->held ? UINT64_MAX : excess(policy->ceiling, ledger->external),
-                 policy->limit);
+    const uint64_t beside = ledger->external + excess(ledger->tables, policy->tables);
+    return least(ledger->held ? UINT64_MAX : excess(policy->ceiling, beside), policy->limit);
 }
 
 uint64_t policy_expected_peak(const struct policy *policy) {

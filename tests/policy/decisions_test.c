@@ -62,6 +62,11 @@ static void side_tables_come_out_of_the_room_for_objects(void **state) {
     run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old, .side_tables = 40 * MIB});
     assert_int_equal(policy.ceiling, ceiling - 40 * MIB);
     assert_true(policy.goal < policy.ceiling);
+
+    policy = new_policy();
+    run_cycle(&policy, &(struct ledger){.now = SECOND, .tables = 200 * MIB},
+              (struct major_report){.side_tables = 100 * MIB});
+    assert_int_equal(policy.ceiling, new_policy().ceiling);
 }
 
 static void growth_among_dead_weak_entries_is_believed_only_if_it_lasts(void **state) {
@@ -136,12 +141,14 @@ static void holes_past_the_ceiling_leave_a_cycle_less_time(void **state) {
     assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_NONE).task, TASK_MARK);
 }
 
-static void free_pages_stay_under_the_ceiling_with_outside_memory(void **state) {
+static void free_pages_stay_under_the_ceiling_with_outside_memory_and_tables(void **state) {
     (void)state;
     struct ledger ledger;
     const struct policy policy = settled_policy(&ledger);
     ledger.external = 10 * MIB;
     assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 10 * MIB);
+    ledger.tables = 20 * MIB;
+    assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 30 * MIB);
 }
 
 int main(void) {
@@ -153,7 +160,7 @@ int main(void) {
         cmocka_unit_test(room_for_unrun_finalizers_goes_when_they_are_run),
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
-        cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory),
+        cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory_and_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
