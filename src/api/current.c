@@ -190,11 +190,12 @@ void wr_current_weigh(wr_thread *t) {
         quick ? (unsigned)least(2 * self->owners_stride + 1, WEIGH_STRIDE_MAX) : 0;
     wr_current.unweighed = self->owners_stride;
     if (now - self->weighed_at >= WEIGH_INTERVAL) {
-        const uint64_t charge = owned_charge(heap_of(mutator_of(t, __func__)), self->owners);
+        struct mutator *const m = mutator_of(t, __func__);
+        const uint64_t charge = owned_charge(heap_of(m), self->owners);
         self->weighed_at = now;
         self->owners = 0;
         if (charge > 0) {
-            wr_external_add(t, charge);
+            pacing_pay(m, charge, !m->world->explicit_safepoints); /* as much again is coming */
         }
     }
 }

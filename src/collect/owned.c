@@ -32,6 +32,7 @@ uint64_t owned_charge(wr_heap *heap, uint64_t made) {
                                   excess(owned->grown, owned->charged));
     owned->cost = (owned->cost * (OWNED_SMOOTHING - 1) + charge / made) / OWNED_SMOOTHING;
     owned->charged += charge;
+    heap->pacing.external += charge;
     owned->count += made;
     lock_release(&heap->space.lock);
     return charge;

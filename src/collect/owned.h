@@ -20,8 +20,8 @@ struct owned {
     uint64_t cost;    /* of one object */
 };
 
-/* With no lock. Samples the process's memory, and returns what the caller is to add to the heap's
- * outside memory for the objects that it has `made` since it last did so. */
+/* With no lock. Samples the process's memory, and charges for the objects that the thread has
+ * `made` since it last did so. Returns how much. */
 INTERNAL uint64_t owned_charge(wr_heap *heap, uint64_t made);
 
 /* Under the space's lock, once so many destructors have run. */
