@@ -21,6 +21,7 @@ add_test(NAME cxx.allocator COMMAND cxx_all_test standard_containers_work_withou
 if(NOT APPLE AND NOT WINDROW_PLAIN_POSIX)
   add_test(NAME cxx.owned COMMAND cxx_all_test memory_that_the_dead_own_is_bounded)
 endif()
+add_test(NAME cxx.movable COMMAND cxx_all_test movable_objects_can_be_sorted)
 add_test(NAME cxx.stable_sort COMMAND cxx_all_test standard_containers_can_be_sorted_stably)
 
 function(windrow_expect_stop case message)

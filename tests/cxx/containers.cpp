@@ -202,6 +202,34 @@ TEST(algorithms_on_a_vector_of_pointers_do_as_on_the_standard_one) {
     }
 }
 
+ALONE(movable_objects_can_be_sorted) {
+    static uint32_t ids[WR_TYPE_IDS];
+    static wr_type movable_number;
+    movable_number.ids = ids;
+    movable_number.size = movable_number.align = sizeof(long);
+    movable_number.name = "number";
+    movable_number.flags = WR_MOVABLE;
+    wr::init("collector=copying,verify");
+    for (const long count : {100L, long{MANY}}) {
+        wr::vector<long *> numbers;
+        for (long i = 0; i < count; i++) {
+            numbers.push_back(static_cast<long *>(wr_alloc(wr::thread(), &movable_number)));
+            *numbers.back() = i * 7 % count;
+        }
+        long calls = 0;
+        std::stable_sort(numbers.begin(), numbers.end(), [&](const long *a, const long *b) {
+            if (++calls % count == 0) {
+                churn();
+            }
+            return *a < *b;
+        });
+        churn();
+        for (long i = 0; i < count; i++) {
+            EXPECT(*numbers[i] == i);
+        }
+    }
+}
+
 TEST(a_reference_into_a_vector_outlasts_its_growth) {
     wr::vector<node *> nodes = {wr::make<node>(7)};
     while (nodes.size() < 1000) {

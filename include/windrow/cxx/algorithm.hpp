@@ -99,7 +99,8 @@ template <class T> struct bare_member {
     T *address;
 };
 
-/* Runs `algorithm(first, last, function)` on a copy of a row of members, and copies that back. */
+/* Runs `algorithm(first, last, function)` on a copy of a row of members, and copies that back.
+ * The algorithm may hide addresses from the collector, so a second copy holds their objects. */
 template <class T, class Function, class Algorithm>
 void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>> last,
                      Function &function, Algorithm algorithm) {
@@ -107,13 +108,17 @@ void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>
         return;
     }
     const auto count = static_cast<size_t>(last - first);
-    row_copy copy(&*first, count * sizeof(member<T>));
-    void **const addresses = static_cast<void **>(copy.data());
+    const size_t size = count * sizeof(void *);
+    const row_copy kept(&*first, size);
+    void *few[SHORT_ROW / sizeof(void *)];
+    const std::unique_ptr<void *[]> many(size > SHORT_ROW ? new void *[count] : nullptr);
+    void **const addresses = many ? many.get() : few;
+    wr_element_move(addresses, kept.data(), size);
     const auto call = [&function](auto &&...each) { return static_cast<bool>(function(each...)); };
     algorithm(addresses, addresses + count, [call](auto... address) {
         return call(bare_member<T>{static_cast<T *>(address)}...);
     });
-    copy.put_back(&*first, [] {});
+    wr_copy(thread_at(&*first), &*first, addresses, size);
 }
 
 /* With its template arguments spelled out, a call gets the library's own function. */

@@ -2,9 +2,10 @@
 #ifndef WINDROW_CXX_ROWS_HPP
 #define WINDROW_CXX_ROWS_HPP
 
+#include <algorithm>
 #include <memory>
 
-#include "../collect.h"
+#include "../alloc.h"
 #include "../element.h"
 #include "listing.hpp"
 
@@ -22,37 +23,36 @@ template <class T> void copy_row(T *target, const T *source, size_t count) {
     }
 }
 
-/* A copy of some bytes of the heap, to be put back in another order or place. A short one lies on
- * the stack. A long one is not scanned, so until `put_back` the heap must keep all that it refers
- * to. */
+/* Rows of up to this many bytes are copied to the stack. */
+inline constexpr size_t SHORT_ROW = 1024;
+
+/* A copy of some bytes of the heap that is scanned conservatively. While it lasts, all that it
+ * refers to stays alive and in place. */
 class row_copy {
   public:
-    row_copy(const void *source, size_t size)
-        : size_(size), long_(size > sizeof short_ ? new char[size] : nullptr) {
-        wr_element_move(data(), source, size);
+    row_copy(const void *source, size_t size) {
+        wr_thread *const t = thread_at(source);
+        if (size <= SHORT_ROW) {
+            wr_element_move(short_, source, size);
+        } else {
+            data_ = checked(wr_alloc_conservative(t, size));
+            wr_copy(t, data_, source, size);
+        }
+        WR_HOLD_UNTIL_HERE_(data_);
+    }
+    row_copy(const row_copy &) = delete;
+    row_copy &operator=(const row_copy &) = delete;
+    ~row_copy() {
+        WR_HOLD_UNTIL_HERE_(data_);
     }
 
-    void *data() noexcept {
-        return long_ ? long_.get() : short_;
-    }
-
-    /* `make_way` may overwrite the original first. */
-    template <class MakeWay> void put_back(void *target, MakeWay make_way) {
-        wr_thread *const t = thread_at(target);
-        if (long_) {
-            wr_collection_hold(wr_thread_heap(t));
-        }
-        make_way();
-        wr_copy(t, target, data(), size_);
-        if (long_) {
-            wr_collection_release(wr_thread_heap(t));
-        }
+    const void *data() const noexcept {
+        return data_;
     }
 
   private:
-    size_t size_;
-    std::unique_ptr<char[]> long_;
-    alignas(void *) char short_[1024];
+    alignas(void *) char short_[SHORT_ROW];
+    void *data_ = short_;
 };
 
 /* std::rotate. The shorter side waits in a copy while the longer one moves. */
@@ -62,14 +62,16 @@ template <class T> void rotate_row(T *first, T *middle, T *last) {
     if (left == 0 || right == 0) {
         return;
     }
-    if (left <= right) {
-        row_copy(first, left * sizeof(T)).put_back(first + right, [&] {
-            copy_row(first, middle, right);
-        });
+    if constexpr (is_pointer_free<T>) {
+        std::rotate(first, middle, last);
+    } else if (left <= right) {
+        const row_copy shorter(first, left * sizeof(T));
+        copy_row(first, middle, right);
+        wr_copy(thread_at(first), first + right, shorter.data(), left * sizeof(T));
     } else {
-        row_copy(middle, right * sizeof(T)).put_back(first, [&] {
-            copy_row(first + right, first, left);
-        });
+        const row_copy shorter(middle, right * sizeof(T));
+        copy_row(first + right, first, left);
+        wr_copy(thread_at(first), first, shorter.data(), right * sizeof(T));
     }
 }
 
