@@ -227,6 +227,7 @@ void GC_set_stackbottom(void *thread, const struct GC_stack_base *base) {
 void *GC_do_blocking(GC_fn_type function, void *data) {
     wr_thread *const thread = gc_enter()->thread;
     gc_front_close();
+    os_scrub_stack(); /* every pause during the call scans the frames below */
     return wr_blocking_call(thread, function, data);
 }
 

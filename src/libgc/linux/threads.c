@@ -40,7 +40,7 @@ static void *gc_keep_result(void *result) {
     return result;
 }
 
-static void *gc_thread_main(void *hidden) {
+static NOINLINE void gc_thread_begin(const void *hidden, struct gc_launch *copy) {
     void *const data = (void *)~(uintptr_t)hidden;
     struct gc_client *const self = gc_enter();
     const struct gc_launch launch = *(const struct gc_launch *)data;
@@ -53,7 +53,18 @@ static void *gc_thread_main(void *hidden) {
         os_wake_all(launch.registered);
     }
     GC_alloc_unlock();
-    return gc_keep_result(launch.function(launch.argument));
+    *copy = launch;
+}
+
+/* This frame lasts as long as the thread, so it keeps neither the launch's slot nor the argument.
+ */
+static void *gc_thread_main(void *hidden) {
+    struct gc_launch launch;
+    gc_thread_begin(hidden, &launch);
+    os_scrub_stack();
+    void *const argument = launch.argument;
+    POKE(&launch.argument, NULL);
+    return gc_keep_result(launch.function(argument));
 }
 
 static void gc_await_registration(void *registered) {
@@ -98,7 +109,7 @@ static void gc_join_blocked(void *data) {
     join->error = pthread_join(join->thread, &join->result);
 }
 
-int GC_pthread_join(pthread_t thread, void **result) {
+static NOINLINE int gc_join(pthread_t thread, void **result) {
     struct gc_join join = {.thread = thread};
     const uint64_t launches = gc_launches;
     gc_front_close();
@@ -117,6 +128,12 @@ int GC_pthread_join(pthread_t thread, void **result) {
     }
     GC_alloc_unlock();
     return 0;
+}
+
+/* Every pause during the wait scans its frames, so they start from zeros. */
+int GC_pthread_join(pthread_t thread, void **result) {
+    os_scrub_stack();
+    return gc_join(thread, result);
 }
 
 int GC_pthread_detach(pthread_t thread) {
