@@ -169,6 +169,7 @@ TEST(algorithms_on_a_vector_of_pointers_do_as_on_the_standard_one) {
         long at[3];
         std::generate_n(at, 3, [&] { return static_cast<long>(random() % most); });
         std::sort(at, at + 3);
+        at[1] = step % 4 == 0 ? at[2] - (at[2] - at[0]) / 40 : at[1];
         const auto apply = [&, choice = random() % 7](auto start) {
             const auto first = start + at[0], middle = start + at[1], last = start + at[2];
             switch (choice) {

@@ -121,6 +121,24 @@ void reorder_members(member_iterator<member<T>> first, member_iterator<member<T>
     wr_copy(thread_at(&*first), &*first, addresses, size);
 }
 
+/* Merges a few members into many, with a search and one move for each. */
+template <class T, class Less>
+void merge_few(member<T> *first, member<T> *middle, member<T> *last, Less &less) {
+    const row_copy few(middle, static_cast<size_t>(last - middle) * sizeof(void *));
+    const auto goes_before = [&less](bare_member<T> a, const member<T> &other) {
+        bare_member<T> b = {other.get()};
+        return static_cast<bool>(less(a, b));
+    };
+    for (auto left = static_cast<size_t>(last - middle); left > 0; left--) {
+        const wr_word word = wr_word_at(static_cast<const wr_word *>(few.data()) + left - 1);
+        const bare_member<T> next = {reinterpret_cast<T *>(word)};
+        member<T> *const place = std::upper_bound(first, middle, next, goes_before);
+        copy_row(place + left, place, static_cast<size_t>(middle - place));
+        place[left - 1] = next.get();
+        middle = place;
+    }
+}
+
 /* With its template arguments spelled out, a call gets the library's own function. */
 
 template <class Iterator, class Less> void sort_stably(Iterator first, Iterator last, Less less) {
@@ -140,6 +158,9 @@ template <class Iterator, class Less> void sort_stably(Iterator first, Iterator 
 template <class Iterator, class Less>
 void merge_halves(Iterator first, Iterator middle, Iterator last, Less less) {
     if constexpr (is_member_iterator<Iterator>) {
+        if (middle != last && last - middle <= (middle - first) / 32) {
+            return merge_few(&*first, &*middle, last.operator->(), less);
+        }
         reorder_members(first, last, less, [&](void **from, void **to, auto by) {
             std::inplace_merge<void **, decltype(by)>(from, from + (middle - first), to, by);
         });
