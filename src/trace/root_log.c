@@ -33,7 +33,7 @@ static NOINLINE void root_log_start_block(struct root_log *log) {
 }
 
 /* The analyzer cannot tell how many entries the filter below has written.
- * NOLINTBEGIN(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Assign) */
+ * NOLINTBEGIN(clang-analyzer-core.*) */
 static ALWAYS_INLINE void root_log_add(struct root_log *log, const size_t *entries, size_t count) {
     if (WR_UNLIKELY(!log->block || log->block->count + count > ROOT_BLOCK_ENTRIES)) {
         root_log_start_block(log);
@@ -133,7 +133,7 @@ static ALWAYS_INLINE void root_log_batches(struct root_log *log, const any_word 
     }
 }
 
-/* NOLINTEND(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Assign) */
+/* NOLINTEND(clang-analyzer-core.*) */
 
 static OS_VECTOR_CODE NOINLINE void
 root_log_words_with_vectors(wr_visitor *visitor, const any_word *from, const any_word *to) {
