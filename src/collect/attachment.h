@@ -11,8 +11,11 @@ struct attachment {
     struct stress_sites *stress_sites; /* likewise */
     uint64_t stress_left;              /* allocations until the next forced collection */
     uint64_t unpaid;      /* bytes that it took while it owed what only a safepoint may do */
+    uint64_t deferred;    /* and the rest of what it took while `deferring` */
+    size_t pace;          /* its allocator's, when it last asked the policy */
     unsigned assist_rest; /* refills to let pass before it assists again */
     unsigned holds;       /* that it has on collection */
+    bool deferring;       /* a pause is waiting for its holds to end, or for its safepoint */
     bool exhausted;       /* its next safepoint should collect everything */
 };
 

@@ -46,8 +46,8 @@ static void pacing_follow_embedder(wr_heap *heap) {
 void pacing_attach(struct mutator *m) {
     struct attachment *const self = attachment_of(m);
     self->stress_left = heap_of(m)->options.stress.interval;
-    self->unpaid = self->holds = 0;
-    self->exhausted = false;
+    self->unpaid = self->deferred = self->holds = 0;
+    self->exhausted = self->deferring = false;
 }
 
 void pacing_retune(wr_heap *heap) {
@@ -237,6 +237,16 @@ static bool pacing_collect(struct mutator *m, struct request request) {
     return collected;
 }
 
+/* Callback objects are marked only in pauses, and one of those at each safepoint may never catch
+ * up. So while a cycle is overdue, a thread also pays for what it took when it could not pause. */
+static uint64_t pacing_take_deferred(struct mutator *m, bool safepoint) {
+    struct attachment *const self = attachment_of(m);
+    self->deferred += self->deferring ? excess(m->allocator->pace, self->pace) : 0;
+    const uint64_t due = safepoint && self->holds == 0 ? self->deferred : 0;
+    self->deferred -= due;
+    return due;
+}
+
 size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     wr_heap *const heap = heap_of(m);
     struct attachment *const self = attachment_of(m);
@@ -246,7 +256,10 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     uint64_t paused_since = 0;
     const uint64_t taken = coming + (safepoint ? self->unpaid : 0);
     self->unpaid = safepoint ? 0 : self->unpaid;
-    for (uint64_t tasks = 0; tasks < policy_most_tasks(taken, advice.again); tasks++) {
+    const uint64_t deferred = pacing_take_deferred(m, safepoint);
+    for (uint64_t tasks = 0;
+         tasks < policy_most_tasks(taken + (advice.overdue ? deferred : 0), advice.again);
+         tasks++) {
         advice = pacing_ask(m, coming, safepoint, paused_since);
         if (!safepoint && task_is_safepoint(advice.task)) {
             self->unpaid += coming;
@@ -284,6 +297,9 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
         mutator_request_pacing(m);
     }
     stall_end(&heap->recorder);
+    self->deferring = self->holds > 0 ? advice.after_holds : !safepoint && advice.again;
+    self->deferred += self->deferring && safepoint ? coming : 0;
+    self->pace = m->allocator->pace;
     return advice.credit ? ALLOCATOR_CREDIT_MAX : 0;
 }
 

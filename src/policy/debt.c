@@ -175,7 +175,7 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
     if (request.what != WR_REQUEST_NONE || request.outrun ||
         (ledger->needs_pause && (rested || overdue))) {
         request.what = request.what == WR_REQUEST_NONE ? WR_REQUEST_MINOR : request.what;
-        return (struct advice){.task = TASK_PAUSE, .request = request};
+        return (struct advice){.task = TASK_PAUSE, .request = request, .overdue = overdue};
     }
     /* With no worker marking, two things earn a slice regardless: the later phases, which have no
      * measure of progress, and a barrier that has cost about as much. */

@@ -141,6 +141,24 @@ static void so_are_records_that_the_collector_has_freed(fixture *f) {
     assert_in_range(f->heap->pacing.policy.side_tables, 3 * MB, 5 * MB);
 }
 
+static void trace_cell(void *object, wr_visitor *visitor) {
+    wr_visit(visitor, &((cell *)object)->next);
+}
+WR_CALLBACK_TYPE(called_type, 0, trace_cell, NULL, cell);
+
+/* No machine calls a quarter of a million callbacks in two pauses this short. */
+static void a_hold_that_passes_the_ceiling_is_paid_for_with_several_pauses(fixture *f) {
+    list_build(f->t, &f->roots[0], &called_type, 8 * MB / sizeof(cell));
+    wr_collect(f->t);
+    assert_true(advance_to(f, WR_PHASE_MARKING));
+    wr_collection_hold(f->heap);
+    list_build(f->t, &f->roots[1], &cell_type, 48 * MB / sizeof(cell));
+    wr_collection_release(f->heap);
+    const uint64_t pauses = f->heap->pauses;
+    wr_safepoint(f->t);
+    assert_true(f->heap->pauses > pauses + 2);
+}
+
 static void give_back_a_mebibyte(void *object) {
     (void)object;
     wr_external_remove(wr_context(), MB);
@@ -327,6 +345,8 @@ int main(void) {
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
         test_with(hashes_and_the_table_of_ephemerons_are_in_the_ledger, "roots=precise,workers=0"),
         test_with(so_are_records_that_the_collector_has_freed, "workers=0"),
+        test_with(a_hold_that_passes_the_ceiling_is_paid_for_with_several_pauses,
+                  "roots=precise,workers=0,pause=100us"),
         test_with(outside_memory_counts_like_the_heap_beside_it, precise),
         test_with(an_old_object_is_found_dead_though_nothing_else_survives,
                   "roots=precise,pause=60s"),
