@@ -6,6 +6,7 @@
 #include "os/checker.h"
 #include "os/machine.h"
 #include "os/memory.h"
+#include "os/stack.h"
 
 /* Page faults.
  *
@@ -87,9 +88,15 @@ static struct unit_row pages_use(struct space *space, size_t first, size_t count
     return (struct unit_row){first, count, fresh == count};
 }
 
+/* The buffer may have been freed since, which a checker would report, or protected by the program.
+ */
 static bool pages_look_untouched(const struct space *space, size_t offset) {
     enum { WORDS = 32 };
     const any_word *const words = (const any_word *)(space->base + offset);
+    if (space->poisoning ||
+        !os_is_readable((struct os_range){(uintptr_t)words, (uintptr_t)(words + WORDS)})) {
+        return false;
+    }
     uintptr_t bits = 0;
     for (size_t i = 0; i < WORDS; i++) {
         bits |= load_foreign(&words[i]);

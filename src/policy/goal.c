@@ -96,12 +96,14 @@ void policy_plan(struct policy *policy) {
     const double growth = (double)policy->options->growth / 100 *
                           (tuning->growth_scale ? (double)tuning->growth_scale / 100 : 1);
     const uint64_t alive = policy->live + policy->external_live;
-    /* The bound is twice the most. Tables earn only the room that they take of it. */
+    /* The ceiling is twice the most, less a margin for what comes between two looks at the ledger.
+     * Tables earn only the room that they take of it. */
     const uint64_t known = alive + excess(policy->found, policy->live) + policy->tables / 2;
     const uint64_t most = greatest(known, policy->peak_alive) + policy_roots(policy);
-    const uint64_t side = least(policy->side_tables, (most - policy->tables / 2) / 2);
+    const uint64_t objects = most - policy->tables / 2;
+    const uint64_t side = least(policy->side_tables, objects / 2);
     policy->ceiling = most + share_of(most, share_between(growth * 100 / GROWTH_USUAL, 1, 1e6)) +
-                      CEILING_FREE - policy->tables - side;
+                      CEILING_FREE - policy->tables - side - objects / 16;
     /* A nursery that is promoted, unseen or for its finalizers, takes no memory of its own. So its
      * share is headroom. */
     const struct nursery *const nursery = &policy->nursery;
