@@ -57,8 +57,8 @@ static NOINLINE void gc_thread_begin(const void *hidden, struct gc_launch *copy)
 }
 
 /* This frame lasts as long as the thread, so it keeps neither the launch's slot nor the argument.
- */
-static void *gc_thread_main(void *hidden) {
+ * Cancellation unwinds it, and would leave AddressSanitizer's marks on the stack. */
+__attribute__((no_sanitize("address"))) static void *gc_thread_main(void *hidden) {
     struct gc_launch launch;
     gc_thread_begin(hidden, &launch);
     os_scrub_stack();
