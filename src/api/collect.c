@@ -55,6 +55,10 @@ static bool collect_some(struct mutator *m, bool start) {
     struct advice slice = {.task = TASK_MARK, .ns = wr_slice_ns(heap), .overdue = start};
     struct request request = {
         .what = WR_REQUEST_MINOR, .cause = WR_CAUSE_REQUEST, .one_phase = start};
+    /* Allocation does the cycle's work too, but with no helper nothing else runs destructors. */
+    if (!start && destructors_run(heap, os_now() + slice.ns)) {
+        return true;
+    }
     if (major_is_waiting(heap)) {
         request.cause = start ? WR_CAUSE_REQUEST : WR_CAUSE_IDLE;
         return pause_collect(heap, request);
@@ -70,7 +74,7 @@ static bool collect_some(struct mutator *m, bool start) {
         return pacing_work(m, slice);
     }
     request.what = WR_REQUEST_MAJOR;
-    return start ? pause_collect(heap, request) : destructors_run(heap, os_now() + slice.ns);
+    return start && pause_collect(heap, request);
 }
 
 bool wr_collect_slice(wr_thread *t) {

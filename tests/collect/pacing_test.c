@@ -331,6 +331,22 @@ static void and_in_allocation_if_there_is_no_helper(fixture *f) {
     assert_in_range(stats_of(f->heap).heap_bytes, 0, 32 * MB);
 }
 
+static size_t destroyed_so_far;
+
+static void count_destruction(void *object) {
+    (void)object;
+    destroyed_so_far++;
+}
+WR_TYPE_WITH(counted_type, 0, count_destruction, size_t);
+
+static void yielding_runs_destructors_though_a_cycle_is_under_way(fixture *f) {
+    assert_non_null(wr_alloc(f->t, &counted_type));
+    begin_marking(f);
+    assert_int_equal(destroyed_so_far, 0);
+    wr_yield(f->t);
+    assert_int_equal(destroyed_so_far, 1);
+}
+
 int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
@@ -340,6 +356,7 @@ int main(void) {
         test_with(a_minor_collection_can_be_the_only_safepoint,
                   "roots=precise,workers=0,safepoints=explicit"),
         test_with(so_can_a_slice, "roots=precise,workers=0,safepoints=explicit"),
+        test_with(yielding_runs_destructors_though_a_cycle_is_under_way, "roots=precise,workers=0"),
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
