@@ -10,12 +10,21 @@
 (define shared (make-hash-table))
 (define lock (make-mutex))
 
+(define (await ready?)
+  (unless (ready?) (usleep 100) (await ready?)))
+
+;; A thread that waits in Guile's lock-mutex can miss the last unlock, so this polls.
+(define (locked action)
+  (await (lambda () (try-mutex lock)))
+  (action)
+  (unlock-mutex lock))
+
 (define (work id)
   (let loop ((i 0) (sum 0))
     (if (= i size)
         (list sum (tree 8 id))
         (let ((mine (tree 10 (+ id i))))
-          (with-mutex lock (hash-set! shared (cons id (modulo i 16)) mine))
+          (locked (lambda () (hash-set! shared (cons id (modulo i 16)) mine)))
           (when (zero? (modulo i 64)) (usleep 50))
           (loop (1+ i) (+ sum (total (tree 12 i)) (length (map number->string (iota 200)))))))))
 
@@ -24,14 +33,11 @@
 ;; stacks are grown beforehand, and threads start and end while collection is disabled.
 (define (grow-stack) (length (map 1+ (iota 5000))))
 
-(define (await ready?)
-  (unless (ready?) (usleep 100) (await ready?)))
-
 (define (run-wave ids)
   (define arrivals 0)
   (define stage 0)
   (define (meet next)
-    (with-mutex lock (set! arrivals (1+ arrivals)))
+    (locked (lambda () (set! arrivals (1+ arrivals))))
     (await (lambda () (= stage next))))
   (define (release next action)
     (await (lambda () (= arrivals (* next (length ids)))))
