@@ -156,19 +156,25 @@ static void dead_entries_do_not_pass_for_a_growing_heap(void **state) {
     wr_heap_free(heap);
 }
 
+/* `table` is a root. Returns the keys. */
+static box **put_new_keys(wr_thread *t, wr_weak_table *const *table, size_t count) {
+    box **keys = wr_alloc_pointers(t, count);
+    WR_ROOT(t, keys);
+    for (size_t i = 0; i < count; i++) {
+        WR_SET(t, keys[i], box_new(t, i));
+        assert_ok(wr_weak_table_put(t, *table, keys[i], NULL));
+    }
+    return keys;
+}
+
 /* The table is far from full, so only the collection can have set the puts sweeping. */
 static void put_after_old_keys_die(wr_thread *t, rng *random) {
     (void)random;
     enum { KEYS = 30000, PUTS = KEYS / 8 };
     wr_weak_table *table = wr_weak_table_new(t);
-    box **keys = NULL;
     WR_ROOT(t, table);
+    box **keys = put_new_keys(t, &table, KEYS);
     WR_ROOT(t, keys);
-    keys = wr_alloc_pointers(t, KEYS);
-    for (size_t i = 0; i < KEYS; i++) {
-        WR_SET(t, keys[i], box_new(t, i));
-        assert_ok(wr_weak_table_put(t, table, keys[i], NULL));
-    }
     wr_collect(t);
     const uint64_t full = wr_bytes_used(wr_thread_heap(t));
     wr_clear(t, keys, KEYS * sizeof *keys);
@@ -192,14 +198,9 @@ static void put_after_most_keys_die(wr_thread *t, rng *random) {
     (void)random;
     enum { KEYS = 40000, KEPT = KEYS / 4, ENTRY_BYTES = 20, EPHEMERON_BYTES = 32 };
     wr_weak_table *table = wr_weak_table_new(t);
-    box **keys = NULL;
     WR_ROOT(t, table);
+    box **keys = put_new_keys(t, &table, KEYS);
     WR_ROOT(t, keys);
-    keys = wr_alloc_pointers(t, KEYS);
-    for (size_t i = 0; i < KEYS; i++) {
-        WR_SET(t, keys[i], box_new(t, i));
-        assert_ok(wr_weak_table_put(t, table, keys[i], NULL));
-    }
     wr_clear(t, keys + KEPT, (KEYS - KEPT) * sizeof *keys);
     wr_collect(t);
     const uint64_t full = wr_bytes_used(wr_thread_heap(t));
