@@ -76,6 +76,14 @@ MUTANTS = [
      "roots_visit_thread(m, &log.visitor);", ""),
     ("written-roots-skipped", "heap/root_pages.c",
      "POKE(&run->state, PAGE_YOUNG);", "POKE(&run->state, PAGE_OLD);"),
+    ("root-page-not-logged", "heap/root_survey.c",
+     "    if (reading->log) {\n", "    if (false) {\n"),
+    ("registered-range-not-logged", "collect/ahead.c",
+     "registry_visit_ranges(&heap->world.registry, log, conservative, pages->chosen);", ""),
+    ("local-handle-not-shaded", "mutator/scopes.c",
+     "barrier_drop(mutator_of(t, __func__)->world, item->object);", ""),
+    ("frozen-frame-not-shaded", "mutator/frozen.c",
+     "frozen->unshaded = frozen_count(frozen);", "frozen->unshaded = 0;"),
 ]
 
 

@@ -55,7 +55,7 @@ endforeach()
 set_property(TEST api.exhaustion collect.concurrent collect.finalization collect.incremental
   containers.locks containers.records containers.vector
   mutator.automatic_roots mutator.precise_roots observe.path observe.reports report.options
-  inspect.inspection async.scheduler async.task_roots heap.allocation mutator.barrier APPEND PROPERTY LABELS sanitize)
+  mutator.frozen inspect.inspection async.scheduler async.task_roots heap.allocation mutator.barrier APPEND PROPERTY LABELS sanitize)
 
 file(GLOB extensions CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(extension IN LISTS extensions)

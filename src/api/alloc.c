@@ -115,6 +115,7 @@ static bool alloc_ask_handler(struct mutator *m, size_t size) {
     lock_release(&heap->space.lock);
     struct handler_call call = {m, handler, size, data, false, false};
     if (handler) {
+        frozen_thaw(m);
         os_call_with_cleanup(handler_call_run, handler_call_end, &call);
     } else {
         observe_exhaustion(heap, size);

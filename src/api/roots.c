@@ -10,6 +10,9 @@ static wr_status root_register(wr_heap *heap, struct counted_set *set, struct re
     const wr_type *const element = key.element;
     key.element = element ? type_retain(&heap->space, element) : NULL;
     const bool added = (key.element || !element) && counted_add(set, &heap->space.arena, key);
+    if (key.element && key.count * visit_stride(key.element) >= UNIT) {
+        root_pages_forget_log(&heap->space.root_pages, registration_range(key));
+    }
     lock_release(&heap->space.lock);
     return added ? WR_OK : wr_fail(WR_NO_MEMORY, "%s: out of memory", call);
 }

@@ -24,7 +24,7 @@ static struct root_pages *ahead_find_roots(struct pause *pause, enum root_pass p
 }
 
 void ahead_forget(wr_heap *heap) {
-    root_pages_forget_log(&heap->space.root_pages);
+    root_pages_forget_log(&heap->space.root_pages, EVERYWHERE);
     heap->ahead.bytes = 0;
 }
 
@@ -41,10 +41,26 @@ static void ahead_survey(wr_heap *heap, size_t worthwhile, uint64_t deadline) {
     }
 }
 
-/* The log takes words as ambiguous, which precise roots are not. With no barrier a cycle has no
- * snapshot, and reads the roots again at its end. Both gain only from skipping plain pages. */
+/* With no barrier a cycle has no snapshot, and reads the roots again at its end. It gains only from
+ * skipping plain pages. */
 static bool ahead_logs(const wr_heap *heap) {
-    return !heap->world.precise_roots && !heap->options.no_barrier;
+    return !heap->options.no_barrier;
+}
+
+/* Pages on which not every word is an ambiguous root are logged through their ranges' types. */
+static size_t ahead_read(wr_heap *heap, wr_visitor *log, uint64_t deadline) {
+    struct root_pages *const pages = &heap->space.root_pages;
+    const bool conservative = !heap->world.precise_roots;
+    size_t bytes = root_read_ahead(pages, conservative ? log : NULL, deadline);
+    while (log && (bytes == 0 || os_now() < deadline)) {
+        const size_t chosen = root_choose_pages(pages);
+        if (chosen == 0) {
+            break;
+        }
+        registry_visit_ranges(&heap->world.registry, log, conservative, pages->chosen);
+        bytes += chosen;
+    }
+    return bytes;
 }
 
 /* Returns true if there is more to read. */
@@ -53,9 +69,9 @@ static bool ahead_read_slice(struct pause *pause, uint64_t slice_ns) {
     struct root_log log;
     root_log_open(&log, &heap->traces[MAJOR]);
     log.ahead = true;
-    struct root_pages *const pages = ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG);
+    ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG);
     const uint64_t deadline = greatest(pause->deadline, os_now() + slice_ns);
-    const size_t bytes = root_read_ahead(pages, ahead_logs(heap) ? &log.visitor : NULL, deadline);
+    const size_t bytes = ahead_read(heap, ahead_logs(heap) ? &log.visitor : NULL, deadline);
     root_log_close(&log);
     heap->ahead.bytes += bytes;
     if (log.overflowed) {

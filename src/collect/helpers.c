@@ -35,13 +35,13 @@ void helpers_init(struct helpers *helpers, uint64_t workers, unsigned cpus) {
     const bool chosen = workers != OPTION_UNSET;
     helpers->limit = (unsigned)(chosen ? workers : clamped(cpus - 1, 1, WORKERS_MAX));
     helpers->cpus = chosen ? UINT_MAX : cpus;
-    helpers_note_demand(helpers, 1);
+    helpers_note_demand(helpers, 1, 1);
     lock_init(&helpers->lock, LOCK_HELPERS);
 }
 
-void helpers_note_demand(struct helpers *helpers, unsigned busy) {
+void helpers_note_demand(struct helpers *helpers, unsigned busy, unsigned running) {
     helpers->busy = busy;
-    helpers->spare = (unsigned)excess(helpers->cpus, greatest(busy, 1));
+    helpers->spare = (unsigned)excess(helpers->cpus, greatest(running, 1));
 }
 
 void helpers_wake(struct helpers *helpers) {

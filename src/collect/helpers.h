@@ -9,7 +9,7 @@
 struct helpers {
     unsigned limit;         /* the most there may be */
     unsigned cpus;          /* to share with the program; unlimited if `workers` was chosen */
-    _Atomic unsigned busy;  /* the program's threads that ran before the last pause */
+    _Atomic unsigned busy;  /* the program's threads that allocated before the last pause */
     _Atomic unsigned spare; /* how many may work while the program runs */
 
     struct lock lock; /* guards the list and `bans` */
@@ -32,9 +32,9 @@ INTERNAL void helpers_init(struct helpers *helpers, uint64_t workers, unsigned c
  * something to do. The caller holds no lock. Safepoint. */
 INTERNAL void helpers_provide(wr_heap *heap, uint64_t coming);
 
-/* In a pause: `busy` of the program's threads have been running. A helper that took the CPU from
- * one of those would hold up the next stop for a whole time slice. */
-INTERNAL void helpers_note_demand(struct helpers *helpers, unsigned busy);
+/* In a pause: `running` of the program's threads have used a CPU, and `busy` have allocated. A
+ * helper that took the CPU from one of those would hold up the next stop for a whole time slice. */
+INTERNAL void helpers_note_demand(struct helpers *helpers, unsigned busy, unsigned running);
 
 /* Whether any of them marks while the program runs. */
 static inline bool helpers_are_marking(const struct helpers *helpers) {

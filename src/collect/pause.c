@@ -27,13 +27,14 @@ void pause_close_major(struct pause *pause) {
     }
 }
 
-/* How many threads have allocated since the last pause. */
-static unsigned pause_count_busy(const struct world *world) {
-    unsigned count = 0;
-    for (const struct mutator *m = world->mutators; m; m = m->next) {
-        count += m->allocator->listed != 0;
+static void pause_count_threads(wr_heap *heap) {
+    unsigned busy = 0;
+    unsigned running = 0;
+    for (const struct mutator *m = heap->world.mutators; m; m = m->next) {
+        busy += m->allocator->listed != 0;
+        running += m->allocator->listed != 0 || m->wants_cpu;
     }
-    return count;
+    helpers_note_demand(&heap->helpers, busy, running);
 }
 
 /* Under the world's lock. If it succeeds, pause_resume must follow. */
@@ -45,7 +46,7 @@ static bool pause_stop(wr_heap *heap, enum stop_effort effort) {
     lock_acquire(&heap->space.lock);
     space_begin_exclusive(&heap->space);
     heap->pauser = &this_host;
-    helpers_note_demand(&heap->helpers, pause_count_busy(&heap->world));
+    pause_count_threads(heap);
     const uint64_t taken = heap->space.gauges.young_bytes;
     allocators_retire_all(&heap->space);
     heap->unused_bytes = excess(taken, heap->space.gauges.young_bytes);

@@ -35,9 +35,11 @@ wr_array *wr_array_from(wr_thread *t, const wr_type *element, const void *items,
         items_check(items, length, element, __func__) != WR_OK) {
         return NULL;
     }
+    wr_array *array = NULL;
+    WR_ROOT(t, array);
     struct held_items held;
     items_hold(t, &held, items, length, element);
-    wr_array *array = array_make(t, element, length, flags, __func__);
+    array = array_make(t, element, length, flags, __func__);
     if (array) {
         array = array_fill(t, array, held.items);
     }

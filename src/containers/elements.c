@@ -2,6 +2,8 @@
  * types, so that making a container of them looks nothing up. */
 #include "containers/elements.h"
 
+#include "mutator/frozen.h"
+
 enum element_shape { SHAPE_PLAIN, SHAPE_POINTER, SHAPE_TAGGED, SHAPE_OTHER };
 
 /* Both tables are indexed by shape, and then by whether objects may move. */
@@ -123,12 +125,14 @@ void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t
                 const wr_type *element) {
     const bool loose = count != 0 && element_is_traced(element) && wr_usable_size(t, items) == 0;
     held->items = items;
+    held->frozen = loose && count * element->size > FROZEN_STEP;
     wr_frame_push(t, &held->address, (void *)&held->items, 1, &wr_pointer_type);
-    wr_frame_push(t, &held->contents, (void *)items, loose ? count : 0, element);
+    held->frozen ? frozen_push(t, &held->contents, items, count, element)
+                 : wr_frame_push(t, &held->contents, (void *)items, loose ? count : 0, element);
 }
 
 const void *items_let_go(wr_thread *t, struct held_items *held) {
-    wr_frame_pop(t, &held->contents);
+    held->frozen ? frozen_pop(t, &held->contents) : wr_frame_pop(t, &held->contents);
     wr_frame_pop(t, &held->address);
     return held->items;
 }

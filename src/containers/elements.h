@@ -79,12 +79,13 @@ INTERNAL wr_status items_check(const void *items, size_t count, const wr_type *e
 struct held_items {
     const void *items;
     wr_frame address, contents;
+    bool frozen;
 };
 
 INTERNAL void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t count,
                          const wr_type *element);
 
-/* Returns where the items are now. */
+/* Returns where the items are now. Safepoint. */
 INTERNAL const void *items_let_go(wr_thread *t, struct held_items *held);
 
 /* Fills a new array from `items`, and returns where it is then. Safepoint. */

@@ -210,9 +210,11 @@ wr_vec *wr_vec_from(wr_thread *t, wr_vec_kind kind, const wr_type *element, cons
         items_check(items, count, element, __func__) != WR_OK) {
         return NULL;
     }
+    wr_vec *vec = NULL;
+    WR_ROOT(t, vec);
     struct held_items held;
     items_hold(t, &held, items, count, element);
-    wr_vec *const vec = vector_make(t, kind, element, __func__);
+    vec = vector_make(t, kind, element, __func__);
     items = items_let_go(t, &held);
     return vec && vector_extend(t, vec, items, count, __func__) == WR_OK ? vec : NULL;
 }

@@ -8,11 +8,12 @@
 
 /* From least to most in need of scanning. */
 enum page_state {
-    PAGE_PLAIN,  /* no word on it points into the heap */
-    PAGE_LOGGED, /* those that do are in the log that the next major cycle starts from */
-    PAGE_OLD,    /* it points to old objects */
-    PAGE_UNREAD, /* it may do so */
-    PAGE_YOUNG,  /* or to young ones, since it has been written */
+    PAGE_PLAIN,      /* no word on it points into the heap */
+    PAGE_LOGGED,     /* those that do are in the log that the next major cycle starts from */
+    PAGE_REGISTERED, /* that holds only for the traced words of registered ranges */
+    PAGE_OLD,        /* it points to old objects */
+    PAGE_UNREAD,     /* it may do so */
+    PAGE_YOUNG,      /* or to young ones, since it has been written */
     PAGE_WRITTEN /* and not visited since: it may not be a root any more, nor even be readable */
 };
 

@@ -38,8 +38,9 @@ struct root_pages {
     /* What a pass has found. Every word of the second is an ambiguous root. */
     struct ranges *found, *found_ambiguous;
     size_t found_bytes;
-    uintptr_t logged_to, read_to; /* where reading ahead ran out of time, with a log and without */
-    size_t gained, lost;          /* bytes: that the last survey listed, and that have left since */
+    struct ranges *chosen;
+    uintptr_t logged_to, read_to, chosen_to; /* where each kind of reading ahead last stopped */
+    size_t gained, lost; /* bytes: that the last survey listed, and that have left since */
 };
 
 /* Before the roots are scanned for a trace. */
@@ -63,7 +64,8 @@ static inline void root_pages_drop_all(struct root_pages *pages) {
     pages->lost = pages->gained;
 }
 
-/* For when the log has been used, or thrown away. */
-INTERNAL void root_pages_forget_log(struct root_pages *pages);
+/* For when the log has been used or thrown away, or does not hold all the roots in a range. Needs
+ * only the space's lock. */
+INTERNAL void root_pages_forget_log(struct root_pages *pages, struct os_range range);
 
 #endif

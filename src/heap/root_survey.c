@@ -108,8 +108,9 @@ static bool page_is_plain(const struct space *space, struct os_range page) {
 
 struct reading {
     struct relisting relisting;
-    const struct space *space;
+    struct space *space;
     wr_visitor *log; /* or NULL */
+    bool choosing;
     uint64_t deadline;
     uintptr_t cursor; /* nothing below is read */
     size_t bytes;
@@ -117,13 +118,22 @@ struct reading {
 };
 
 static enum page_state reading_judge(const struct reading *reading, struct os_range page) {
-    if (page_is_plain(reading->space, page)) {
+    struct space *const space = reading->space;
+    if (reading->choosing) {
+        return ranges_add(&space->root_pages.chosen, &space->arena, page) ? PAGE_REGISTERED
+                                                                          : PAGE_OLD;
+    }
+    if (page_is_plain(space, page)) {
         return PAGE_PLAIN;
     }
     if (reading->log) {
         reading->log->words(reading->log, (const any_word *)page.low, (const any_word *)page.high);
     }
     return reading->log ? PAGE_LOGGED : PAGE_OLD;
+}
+
+static bool reading_wants(const struct reading *reading, enum page_state state) {
+    return reading->choosing ? state == PAGE_OLD : state > (reading->log ? PAGE_LOGGED : PAGE_OLD);
 }
 
 /* The pages were reset before now, so a later write will undo whatever is found here. */
@@ -133,7 +143,7 @@ static void reading_range(void *data, struct os_range range) {
     const size_t size = os_page_size();
     relisting_keep(relisting, greatest(range.low, reading->cursor));
     for (struct page_run part; !reading->late && relisting_take(relisting, range.high, &part);) {
-        const bool wanted = part.state >= (reading->log ? PAGE_OLD : PAGE_UNREAD);
+        const bool wanted = reading_wants(reading, part.state);
         for (; wanted && !reading->late && part.range.low < part.range.high;
              part.range.low += size) {
             const struct os_range page = {part.range.low, part.range.low + size};
@@ -170,5 +180,12 @@ size_t root_read_ahead(struct root_pages *pages, wr_visitor *log, uint64_t deadl
         reading.log = NULL;
     }
     reading_run(&reading, pages, pages->found, &pages->read_to);
+    return reading.bytes;
+}
+
+size_t root_choose_pages(struct root_pages *pages) {
+    struct reading reading = {.space = pages->space, .choosing = true};
+    ranges_remove(&pages->chosen, &pages->space->arena, EVERYWHERE);
+    reading_run(&reading, pages, pages->found, &pages->chosen_to);
     return reading.bytes;
 }

@@ -14,6 +14,10 @@ INTERNAL bool root_survey(struct root_pages *pages, size_t worthwhile, uint64_t 
  * that the other pages of ambiguous roots, and they become PAGE_LOGGED. Returns the bytes read. */
 INTERNAL size_t root_read_ahead(struct root_pages *pages, wr_visitor *log, uint64_t deadline);
 
+/* After that: puts a few pages that point to old objects in `chosen`, and returns their size. The
+ * caller must log what the registered ranges on them refer to. */
+INTERNAL size_t root_choose_pages(struct root_pages *pages);
+
 INTERNAL void root_survey_release(struct root_pages *pages);
 
 #endif

@@ -200,8 +200,7 @@ static void visit_fields(wr_visitor *visitor, char *value, const wr_type *type) 
 void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type) {
     const uintptr_t low = (uintptr_t)values;
     if (type->flags & WR_CONSERVATIVE) {
-        visit_ambiguous(visitor,
-                        (struct os_range){low, low + count * greatest(type->size, WORD_SIZE)});
+        visit_ambiguous(visitor, (struct os_range){low, low + count * visit_stride(type)});
         return;
     }
     for (size_t i = 0; type->trace && visitor->exact && i < count; i++) {

@@ -83,6 +83,11 @@ INTERNAL void visit_ambiguous(wr_visitor *visitor, struct os_range range);
 INTERNAL void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word);
 INTERNAL void visit_conservative_range(wr_visitor *visitor, struct os_range range);
 
+/* How far apart values of a type lie. A conservative type may have no size of its own. */
+static inline size_t visit_stride(const wr_type *type) {
+    return type->flags & WR_CONSERVATIVE ? greatest(type->size, WORD_SIZE) : type->size;
+}
+
 /* `count` values outside the heap, each laid out as `type`. */
 INTERNAL void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type);
 

@@ -1,21 +1,37 @@
 /* Showing a visitor what the program has registered. */
 #include "mutator/registry.h"
 
-/* Shows exact words to another visitor as ambiguous ones. */
+/* Shows exact words to another visitor as ambiguous ones: in batches, if it takes them so. */
 struct ambiguous_adapter {
     wr_visitor visitor;
     wr_visitor *inner;
+    size_t count;
+    any_word batch[64];
 };
+
+static void adapter_flush(struct ambiguous_adapter *adapter) {
+    if (adapter->count > 0) {
+        adapter->inner->words(adapter->inner, adapter->batch, adapter->batch + adapter->count);
+        adapter->count = 0;
+    }
+}
+
+static void adapter_batch(wr_visitor *visitor, any_word *word, UNUSED bool tagged) {
+    struct ambiguous_adapter *const adapter =
+        CONTAINER_OF(visitor, struct ambiguous_adapter, visitor);
+    adapter->batch[adapter->count++] = load_foreign(word);
+    if (adapter->count == COUNT_OF(adapter->batch)) {
+        adapter_flush(adapter);
+    }
+}
 
 static void adapter_exact(wr_visitor *visitor, any_word *word, bool tagged) {
     wr_visitor *const inner = CONTAINER_OF(visitor, struct ambiguous_adapter, visitor)->inner;
     const size_t offset = space_decode(visitor->space, load_foreign(word), tagged);
-    if (visitor->young_only && !space_is_young(visitor->space, offset) &&
-        !space_is_young(visitor->space, offset - 1)) {
-        return;
+    if (!visitor->young_only || space_is_young(visitor->space, offset) ||
+        space_is_young(visitor->space, offset - 1)) {
+        visit_ambiguous_offset(inner, offset, word);
     }
-    inner->words ? inner->words(inner, word, word + 1)
-                 : visit_ambiguous_offset(inner, offset, word);
 }
 
 static void adapter_pin(wr_visitor *visitor, const struct slot *slot, const any_word *word) {
@@ -112,39 +128,80 @@ static bool registry_is_all_references(const wr_type *type) {
     return !type->trace && type->field_count == 1 && type->fields[0].size == type->size;
 }
 
-/* `ambiguous` is the visitor behind `visitor` if that is an adapter, and otherwise NULL. */
-static void registry_visit_set(const struct counted_set *set, wr_visitor *visitor,
-                               wr_visitor *ambiguous) {
-    for (size_t i = 0; i < set->count; i++) {
-        const struct registration key = counted_at(set, i);
-        const uintptr_t low = (uintptr_t)key.address;
-        if (key.element && ambiguous && registry_is_all_references(key.element)) {
-            visit_ambiguous(ambiguous, (struct os_range){low, low + key.count * key.element->size});
-        } else if (key.element) {
-            visit_values(visitor, key.address, key.count, key.element);
-        } else if (visitor->exact) {
-            key.function(key.address, visitor);
+/* A registered range, being visited. */
+struct range_visit {
+    struct registration key;
+    wr_visitor *visitor;
+    wr_visitor *adapter; /* NULL if its words are exact */
+};
+
+static void registry_visit_values(const struct range_visit *visit, size_t from, size_t to) {
+    const wr_type *const type = visit->key.element;
+    char *const values = (char *)visit->key.address + from * visit_stride(type);
+    if (!visit->adapter || (type->flags & WR_CONSERVATIVE)) {
+        visit_values(visit->visitor, values, to - from, type);
+    } else if (registry_is_all_references(type)) {
+        const uintptr_t low = (uintptr_t)values;
+        visit_ambiguous(visit->visitor, (struct os_range){low, low + (to - from) * type->size});
+    } else {
+        visit_values(visit->adapter, values, to - from, type);
+    }
+}
+
+static void registry_visit_values_on(void *data, struct os_range pages) {
+    const struct range_visit *const visit = data;
+    const uintptr_t low = (uintptr_t)visit->key.address;
+    const size_t size = visit_stride(visit->key.element);
+    registry_visit_values(visit, excess(pages.low, low) / size,
+                          least((pages.high - low - 1) / size + 1, visit->key.count));
+}
+
+void registry_visit_ranges(const struct registry *registry, wr_visitor *visitor, bool ambiguous,
+                           const struct ranges *only) {
+    struct ambiguous_adapter adapter = {
+        .visitor = {.space = visitor->space,
+                    .exact = visitor->words ? adapter_batch : adapter_exact,
+                    .pin = adapter_pin,
+                    .young_only = visitor->young_only,
+                    .pages = visitor->pages},
+        .inner = visitor};
+    for (size_t i = 0; i < registry->ranges.count; i++) {
+        struct range_visit visit = {counted_at(&registry->ranges, i), visitor,
+                                    ambiguous ? &adapter.visitor : NULL};
+        const struct os_range range = registration_range(visit.key);
+        if (!only) {
+            registry_visit_values(&visit, 0, visit.key.count);
+        } else if (range.high - range.low >= UNIT) {
+            ranges_each(only, range, registry_visit_values_on, &visit);
         }
+    }
+    adapter_flush(&adapter);
+}
+
+static void registry_call_each(const struct counted_set *set, wr_visitor *visitor) {
+    for (size_t i = 0; visitor->exact && i < set->count; i++) {
+        const struct registration key = counted_at(set, i);
+        key.function(key.address, visitor);
     }
 }
 
 void registry_visit_roots(const struct registry *registry, wr_visitor *visitor, bool ambiguous) {
-    struct ambiguous_adapter adapter = {{.space = visitor->space,
-                                         .exact = adapter_exact,
-                                         .pin = adapter_pin,
-                                         .young_only = visitor->young_only,
-                                         .pages = visitor->pages},
-                                        visitor};
+    const bool from_log = visitor->pages && visitor->pages->skip == PAGE_LOGGED;
     visitor->root_kind = "registered root";
     if (!ambiguous || visitor->pin) {
         registry_visit_variables(&registry->variables, visitor, ambiguous);
-        registry_visit_set(&registry->ranges, ambiguous ? &adapter.visitor : visitor,
-                           ambiguous ? visitor : NULL);
+        if (from_log) {
+            visitor->pages->skip = PAGE_REGISTERED;
+        }
+        registry_visit_ranges(registry, visitor, ambiguous, NULL);
+        if (from_log) {
+            visitor->pages->skip = PAGE_LOGGED;
+        }
     }
     visitor->root_kind = "root callback";
-    registry_visit_set(&registry->callbacks, visitor, NULL);
+    registry_call_each(&registry->callbacks, visitor);
 }
 
 void registry_run_sweep_hooks(const struct registry *registry, wr_visitor *visitor) {
-    registry_visit_set(&registry->sweep_hooks, visitor, NULL);
+    registry_call_each(&registry->sweep_hooks, visitor);
 }

@@ -40,7 +40,7 @@ bool handles_shade_some(const struct world *world, struct local_handles *handles
 
 bool stacks_shade_handles(const struct world *world) {
     struct mutator *m = world->mutators;
-    while (m && !handles_shade_some(world, &m->own_stack.handles)) {
+    while (m && !handles_shade_some(world, &m->own_stack.handles) && !frozen_shade_some(m)) {
         m = m->next;
     }
     return m != NULL;
@@ -49,7 +49,7 @@ bool stacks_shade_handles(const struct world *world) {
 size_t stacks_young_handles(const struct world *world) {
     size_t count = 0;
     for (const struct mutator *m = world->mutators; m; m = m->next) {
-        count += m->stack->handles.count - m->stack->handles.old;
+        count += m->stack->handles.count - m->stack->handles.old + frozen_young_words(&m->frozen);
     }
     return count;
 }

@@ -74,7 +74,7 @@ static void stack_visit_memory(wr_visitor *visitor, struct os_range range, void 
 }
 
 static void stack_visit_precise(wr_visitor *visitor, const wr_stack *stack, const wr_frame *frames,
-                                bool young_only) {
+                                const wr_frame *skipped, bool young_only) {
     visitor->root_kind = "frame";
     for (const wr_frame *frame = frames; frame; frame = frame->parent) {
         if (frame->element->size == 0 && frame->element->element) {
@@ -82,7 +82,9 @@ static void stack_visit_precise(wr_visitor *visitor, const wr_stack *stack, cons
                 "a frame holds values of type %s, which is an array; name the type of one element",
                 frame->element->name);
         }
-        visit_values(visitor, frame->slots, frame->count & ~WR_LIBRARY_FRAME_, frame->element);
+        if (frame != skipped) {
+            visit_values(visitor, frame->slots, frame->count & ~WR_LIBRARY_FRAME_, frame->element);
+        }
     }
     visitor->root_kind = "local handle";
     const struct local_handles *const handles = &stack->handles;
@@ -116,7 +118,7 @@ static void stack_visit_parked(const struct world *world, const wr_stack *stack,
         visitor->root_kind = "parked stack";
         stack_visit_parked_words(stack, visitor);
     }
-    stack_visit_precise(visitor, stack, stack->frames, young_only);
+    stack_visit_precise(visitor, stack, stack->frames, NULL, young_only);
 }
 
 static bool stack_holds(struct os_range bounds, uintptr_t address) {
@@ -187,7 +189,8 @@ void stack_visit_running(const struct mutator *m, wr_visitor *visitor, bool youn
         visitor->root_kind = "stack";
         stack_visit_words(m, visitor);
     }
-    stack_visit_precise(visitor, m->stack, m->thread.frames, young_only);
+    stack_visit_precise(visitor, m->stack, m->thread.frames,
+                        young_only && m->frozen.old ? m->frozen.frame : NULL, young_only);
     visitor->root_thread = 0;
 }
 
@@ -255,14 +258,16 @@ void stacks_age(struct world *world) {
         }
     }
     stack_list_splice(&aging, &lists->quiet);
-    for (const struct mutator *m = world->mutators; m; m = m->next) {
+    for (struct mutator *m = world->mutators; m; m = m->next) {
         stack_make_active(lists, m->stack);
+        m->frozen.old = true;
     }
 }
 
 void stacks_begin_marking(struct world *world) {
     struct stack_lists *const lists = &world->stacks;
-    for (const struct mutator *m = world->mutators; m; m = m->next) {
+    for (struct mutator *m = world->mutators; m; m = m->next) {
+        frozen_begin_marking(&m->frozen);
         struct local_handles *const handles = &m->stack->handles;
         const bool later =
             handles->count > HANDLES_STEP && m->stack == &m->own_stack && !world->no_barrier;
@@ -333,6 +338,9 @@ static void stack_abandon(wr_stack *stack) {
 
 /* A coroutine that the thread was running can never be resumed, so nothing on it is a root. */
 void stack_drop_own(struct mutator *m) {
+    while (frozen_shade_some(m)) {
+    }
+    m->frozen.frame = NULL;
     stack_abandon(m->stack);
     stack_shade(m->world, &m->own_stack);
     stack_retire(m->world, &m->own_stack);

@@ -102,7 +102,8 @@ INTERNAL void stacks_begin_marking(struct world *world);
 /* Shades a few unscanned stacks. False if there are none. */
 INTERNAL bool stacks_shade_next(struct world *world);
 
-/* Shades a few unshaded handles: the last of these, or of any thread. False if there are none. */
+/* Shades a few unshaded handles: the last of these, or of any thread, whose frozen frame counts as
+ * handles. False if there are none. */
 INTERNAL bool handles_shade_some(const struct world *world, struct local_handles *handles);
 INTERNAL bool stacks_shade_handles(const struct world *world);
 

@@ -33,6 +33,9 @@
 /* After a stop has been called off, the others run for this many times as long as it held them. */
 enum { STOP_BACKOFF = 10 };
 
+/* To signal this many waiting threads takes about half a millisecond. */
+enum { STOP_SLEEPERS = 8 };
+
 void world_init(struct world *world, struct trace *major, const struct options *options,
                 unsigned cpus, size_t record_size) {
     struct space *const space = world->space = major->space;
@@ -76,6 +79,7 @@ struct stop {
     bool holds_modules;
     uint64_t start, due;
     uint64_t waited;
+    unsigned sleepers; /* waiting threads that it has signalled */
 
     struct mutator *late; /* the first thread that has not been seen stopped */
     uint64_t late_wait;   /* for that thread */
@@ -94,7 +98,7 @@ static uint64_t stop_patience(const struct mutator *m) {
                : PATIENCE_PLAIN;
 }
 
-static void stop_press(const struct stop *stop, struct mutator *m) {
+static void stop_press(struct stop *stop, struct mutator *m) {
     struct lateness *const lateness = &m->lateness;
     struct host *const host = m->host;
     if (host == &m->vacancy || mutator_is_stopped(m, host->state)) {
@@ -112,8 +116,17 @@ static void stop_press(const struct stop *stop, struct mutator *m) {
         if (lateness->interruptible && lateness->cpu_signalled == 0) {
             lateness->cpu_signalled = lateness->cpu_now;
         }
-        interrupt_thread(host, stop->effort == STOP_POLITE || !lateness->interruptible);
+        stop->sleepers +=
+            interrupt_thread(host, stop->effort == STOP_POLITE || !lateness->interruptible) &&
+            !m->world->stop_anywhere;
     }
+}
+
+/* A crowd of threads that have begun to wait is signalled a few at a time, by stops that are then
+ * called off. Once each could have had its turn, their waits are evidently too short for that. */
+static bool stop_has_met_crowd(const struct stop *stop) {
+    return stop->sleepers > STOP_SLEEPERS && stop->effort == STOP_IF_PROMPT &&
+           stop->world->sleepers_signalled < stop->world->mutator_count;
 }
 
 static void stop_name_straggler(const struct mutator *m) {
@@ -156,6 +169,9 @@ void world_vacate_killed(struct world *world) {
 
 static bool stop_gives_up(const struct stop *stop) {
     const struct lateness *const lateness = &stop->late->lateness;
+    if (stop_has_met_crowd(stop)) {
+        return true;
+    }
     if (stop->effort == STOP_POLITE) {
         return stop->waited >= LIMIT_POLITE;
     }
@@ -182,7 +198,7 @@ static void stop_release_modules(struct stop *stop) {
 static void stop_press_all(struct stop *stop) {
     struct lateness *const first = &stop->late->lateness;
     const uint64_t cpu_before = first->cpu_now;
-    for (struct mutator *m = stop->late; m; m = m->next) {
+    for (struct mutator *m = stop->late; m && !stop_has_met_crowd(stop); m = m->next) {
         stop_press(stop, m);
     }
     if (world_interrupts(stop->world) && !first->interruptible && first->cpu_now != cpu_before) {
@@ -213,6 +229,7 @@ static void stop_begin(struct stop *stop) {
     for (struct mutator *m = world->mutators; m; m = m->next) {
         struct lateness *const lateness = &m->lateness;
         lateness->cpu_signalled = 0;
+        m->wants_cpu = m->host->state == HOST_RUNNING && !mutator_is_left(m);
         if (PEEK(&lateness->polled)) {
             POKE(&lateness->polled, false);
             lateness->pressed = false;
@@ -228,7 +245,7 @@ static void stop_begin(struct stop *stop) {
     for (struct mutator *m = world->mutators; m; m = m->next) {
         mutator_call_attention(m);
     }
-    for (struct mutator *m = world->mutators; m; m = m->next) {
+    for (struct mutator *m = world->mutators; m && !stop_has_met_crowd(stop); m = m->next) {
         if (m->lateness.pressed) {
             stop_press(stop, m);
         }
@@ -242,6 +259,7 @@ static void stop_begin(struct stop *stop) {
 static void stop_count(struct stop *stop, enum host_state state) {
     struct mutator *const m = stop->late;
     m->interrupted = state != HOST_BLOCKED && !mutator_is_left(m);
+    m->wants_cpu &= state != HOST_WAITING;
     POKE(&m->lateness.polled, false);
     m->lateness.pressed = m->interrupted;
     m->lateness.unreachable = false;
@@ -300,7 +318,13 @@ bool world_stop(struct world *world, enum stop_effort effort) {
         if (stopped) {
             world_vacate_killed(world);
             world->straggler = NULL;
+            world->sleepers_signalled =
+                stop.sleepers > STOP_SLEEPERS ? world->sleepers_signalled + stop.sleepers : 0;
             return true;
+        }
+        if (stop_has_met_crowd(&stop)) {
+            world->sleepers_signalled += stop.sleepers;
+            return false;
         }
         const uint64_t now = os_now();
         if (stop.late ? stop_gives_up(&stop)

@@ -5,6 +5,7 @@
 #include "heap/run.h"
 #include "mutator/current.h"
 #include "mutator/fibers.h"
+#include "mutator/frozen.h"
 #include "mutator/gang.h"
 #include "mutator/host.h"
 #include "mutator/open_writes.h"
@@ -52,12 +53,14 @@ struct mutator {
     wr_thread_roots_fn *own_roots;
     void *own_roots_data;
     struct fibers fibers;
+    struct frozen frozen;
     struct cards *cards; /* once it has needed them */
     struct host vacancy; /* stands in for a thread: blocked while the handle is left */
     struct lateness lateness;
     struct current_link current;
     bool has_share;   /* of the gang's task, which nobody has taken yet */
     bool interrupted; /* in a pause: it is stopped away from a safepoint */
+    bool wants_cpu;   /* and it was neither blocked nor waiting when it was asked to stop */
     struct mutator *next, *_Atomic next_attachment;
     struct os_range left_stack; /* the bounds of the one that it last switched from */
     wr_stack own_stack;
@@ -94,6 +97,7 @@ struct world {
     uint64_t serials;
     const struct mutator *_Atomic straggler; /* for whom the last stop was called off, or NULL */
     uint64_t retry_at;
+    uint64_t sleepers_signalled;       /* since a stop last met few; see stop_has_met_crowd */
     _Atomic unsigned parked, sleepers; /* threads waiting for a resume, and those asleep */
 
     struct lock remembered_lock; /* for adding to the remembered set */

@@ -86,11 +86,11 @@ bool policy_may_read_ahead(const struct policy *policy, const struct request *re
            (request->deferrable || request->cause == WR_CAUSE_IDLE);
 }
 
-/* A page is listed once and read once, and a few again. If it comes to more than that, they are
- * being written as fast as they are read. */
+/* A page is listed, read and logged once each, and a few again. If it comes to more than that, they
+ * are being written as fast as they are read. */
 struct survey_plan policy_plan_reading(const struct policy *policy, struct reading_survey survey) {
     const bool surveys = survey.unlisted > policy_root_allowance(policy);
-    if (survey.done >= 3 * (survey.listed + survey.unlisted) ||
+    if (survey.done >= 4 * (survey.listed + survey.unlisted) ||
         (!surveys && survey.unread < survey_bytes_min(policy))) {
         return (struct survey_plan){0};
     }

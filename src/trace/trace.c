@@ -169,12 +169,44 @@ void trace_enqueue(struct trace *trace, size_t segment, unsigned home) {
     lock_release(&queue->lock);
 }
 
-void trace_post(struct trace *trace, const struct slot *slot, unsigned home) {
-    uint64_t *const word = &trace->pending[slot->start / BITMAP_WORD_SPAN];
+/* Posts objects that lie with `slot` in one word of the bitmap. */
+static void trace_post_bits(struct trace *trace, const struct slot *slot, uint64_t bits,
+                            unsigned home) {
     /* To read an untouched page first would cost a second fault, and a flush on every CPU. */
-    __atomic_fetch_or(word, bit_mask(slot->start / GRANULE), __ATOMIC_SEQ_CST);
-    /* Even if the bit was set: the thread that set it may not exist in a forked child. */
+    __atomic_fetch_or(&trace->pending[slot->start / BITMAP_WORD_SPAN], bits, __ATOMIC_SEQ_CST);
+    /* Even if the bits were set: the thread that set them may not exist in a forked child. */
     trace_enqueue(trace, slot->segment, home);
+}
+
+void trace_post(struct trace *trace, const struct slot *slot, unsigned home) {
+    trace_post_bits(trace, slot, bit_mask(slot->start / GRANULE), home);
+}
+
+void trace_shade_words(struct trace *trace, const size_t *words, size_t count, bool tagged) {
+    const struct space *const space = trace->space;
+    const size_t extent = PEEK(&space->extent);
+    for (size_t i = 0; i < count; i++) {
+        const size_t offset = least(space_decode(space, words[i], tagged), extent);
+        __builtin_prefetch(&trace->condemned[offset / BITMAP_WORD_SPAN]);
+        __builtin_prefetch(&space->units[offset / UNIT]);
+    }
+    struct slot last = {0};
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct slot slot;
+        if (!trace_condemns(trace, space_decode(space, words[i], tagged), &slot)) {
+            continue;
+        }
+        if (bits && slot.start / BITMAP_WORD_SPAN != last.start / BITMAP_WORD_SPAN) {
+            trace_post_bits(trace, &last, bits, 0);
+            bits = 0;
+        }
+        bits |= bit_mask(slot.start / GRANULE);
+        last = slot;
+    }
+    if (bits) {
+        trace_post_bits(trace, &last, bits, 0);
+    }
 }
 
 void trace_put_back(struct trace *trace, size_t start, unsigned home) {

@@ -1,6 +1,7 @@
 # The model is a library, because the fuzzer drives it too.
 add_library(windrow_model STATIC
-  audit.c ballast.c fibers.c graph.c heckler.c inside.c kinds.c objects.c roots.c run.c steps.c weak.c)
+  audit.c ballast.c fibers.c graph.c heckler.c inside.c kinds.c objects.c roots.c run.c
+  shuffle.c steps.c weak.c)
 target_link_libraries(windrow_model PUBLIC windrow_test_support)
 
 add_executable(model main.c)

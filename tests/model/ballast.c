@@ -41,6 +41,23 @@ wr_word *ballast_extend(actor *a, size_t count, size_t branch_length) {
     return (wr_word *)&((ballast *)w->ballast)->held;
 }
 
+static const wr_type *flotsam_type(actor *a) {
+    return a->world->uses.moving && one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
+}
+
+void *flotsam_new(actor *a, size_t number) {
+    flotsam *const piece = wr_alloc(a->t, flotsam_type(a));
+    REQUIRE(piece || a->world->may_exhaust, NULL, "allocation failed: %s", wr_last_error());
+    if (piece) {
+        piece->number = number;
+    }
+    return piece;
+}
+
+size_t flotsam_number(const actor *a, const void *piece) {
+    return wr_inspect(a->t, piece, NULL) ? ((const flotsam *)piece)->number : 0;
+}
+
 /* The last word of a piece repeats its number. */
 static size_t *flotsam_end(wr_thread *t, flotsam *piece) {
     return (size_t *)((char *)piece + wr_usable_size(t, piece)) - 1;
@@ -48,8 +65,7 @@ static size_t *flotsam_end(wr_thread *t, flotsam *piece) {
 
 /* Allocates much at once. As much as all of it, or hardly any, lives until the end of the step. */
 void step_flood(actor *a) {
-    const wr_type *const type =
-        a->world->uses.moving && one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
+    const wr_type *const type = flotsam_type(a);
     const bool large = one_in(a, 16);
     const size_t size = large ? WR_SMALL_MAX + 1 : sizeof(flotsam) << choose(a, 7);
     const size_t count = choose(a, a->world->flood) / (large ? 128 : 1);

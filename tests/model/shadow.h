@@ -222,6 +222,12 @@ bool is_flotsam(const wr_type *type);
 wr_word *ballast_extend(actor *a, size_t count, size_t branch_length); /* gives a free field */
 void step_flood(actor *a);
 
+/* One such object, or NULL if the heap is exhausted; and its number, or 0 if it has been freed. */
+void *flotsam_new(actor *a, size_t number);
+size_t flotsam_number(const actor *a, const void *piece);
+
+void step_shuffle(actor *a);
+
 /* roots.c */
 void globals_create(actor *a, size_t ballast);
 void global_rehome(actor *a, root *global);

@@ -197,6 +197,10 @@ static void step_disrupt(actor *a) {
     }
 }
 
+static void step_bulk(actor *a) {
+    one_in(a, 24) ? step_shuffle(a) : step_flood(a);
+}
+
 /* The weights add up to 256, so that a fuzzer's byte picks a step. */
 static const struct {
     size_t weight;
@@ -223,7 +227,7 @@ static const struct {
     {3, step_block},
     {2, step_collect},
     {1, step_disrupt},
-    {1, step_flood},
+    {1, step_bulk},
     {1, step_nap},
 };
 

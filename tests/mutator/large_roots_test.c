@@ -18,8 +18,21 @@ static cell **table_new(fixture *f, size_t count, const wr_type *element) {
     return table;
 }
 
+/* Every SPACING-th word is the `item` of one. */
+typedef struct {
+    cell *item;
+    size_t plain[SPACING / 2 - 1];
+} row;
+WR_TYPE(row_type, row, item);
+
+static const wr_type *element_type = &wr_pointer_type;
+
+static size_t element_count(void) {
+    return WORDS * sizeof(void *) / visit_stride(element_type);
+}
+
 static cell **table_of_cells(fixture *f) {
-    cell **const table = table_new(f, WORDS, &wr_pointer_type);
+    cell **const table = table_new(f, element_count(), element_type);
     for (size_t i = 0; i < CELLS; i++) {
         table[i * SPACING] = cell_new(f->t, &cell_type, i);
     }
@@ -131,16 +144,56 @@ static void plain_words_in_a_table_of_structs_keep_nothing(fixture *f) {
                     COUNT / SPACING + STRAYS);
 }
 
+/* The second registration traces words that the first does not, and nothing is written. */
+static void a_range_that_is_added_between_slices_is_read(fixture *f) {
+    cell **const table = table_new(f, WORDS * sizeof(void *) / sizeof(row), &row_type);
+    cell **const held = f->roots[1] = wr_alloc_pointers(f->t, CELLS);
+    for (size_t i = 0; i < CELLS; i++) {
+        WR_SET(f->t, held[i], cell_new(f->t, &cell_type, i));
+        table[i * SPACING + 1] = held[i];
+    }
+    run_cycle(f);
+    for (size_t turn = 0; bytes_logged(f) < MB / 4; turn++) {
+        promote_some(f, turn);
+    }
+    assert_int_equal(wr_root_add_range(f->heap, (void *)table, WORDS, &wr_pointer_type), WR_OK);
+    wr_clear(f->t, (void *)held, CELLS * sizeof(void *));
+    const uint64_t until = cycles_of(f) + 1;
+    for (size_t turn = 0; cycles_of(f) < until; turn++) {
+        promote_some(f, turn);
+    }
+    for (size_t i = 0; i < CELLS; i++) {
+        assert_cell(f->t, table[i * SPACING + 1], i);
+    }
+}
+
 /* With the shortest pause, each slice reads as little as it can. */
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(a_minor_collection_watches_a_new_table_instead_of_reading_it,
                   "tracking=on,workers=0,pause=1s"),
+        test_with(plain_words_in_a_table_of_structs_keep_nothing, "tracking=on,workers=0"),
+        test_with(a_range_that_is_added_between_slices_is_read,
+                  "tracking=on,workers=0,pause=10us,roots=precise"),
+    };
+    const struct CMUnitTest for_each_element[] = {
         test_with(a_cycle_starts_without_reading_the_table_again, "tracking=on,workers=0,pause=1s"),
+        test_with(a_cycle_starts_without_reading_the_table_again,
+                  "tracking=on,workers=0,pause=1s,roots=precise"),
         test_with(cells_that_change_places_between_slices_are_kept,
                   "tracking=on,workers=0,pause=10us"),
+        test_with(cells_that_change_places_between_slices_are_kept,
+                  "tracking=on,workers=0,pause=10us,roots=precise"),
         test_with(a_full_collection_starts_afresh, "tracking=on,workers=0,pause=10us"),
-        test_with(plain_words_in_a_table_of_structs_keep_nothing, "tracking=on,workers=0"),
     };
-    return kernel_watches_pages() ? cmocka_run_group_tests(tests, NULL, NULL) : 0;
+    if (!kernel_watches_pages()) {
+        return 0;
+    }
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    const wr_type *const elements[] = {&wr_pointer_type, &row_type, &wr_conservative_type};
+    for (size_t i = 0; i < COUNT_OF(elements); i++) {
+        element_type = elements[i];
+        failures += cmocka_run_group_tests(for_each_element, NULL, NULL);
+    }
+    return failures;
 }

@@ -1,6 +1,7 @@
 /* Threads that reach no safepoint, and are stopped where they are. */
 #include <sched.h>
 
+#include "collect/heap.h"
 #include "mutator/laggard.h"
 
 static void a_thread_may_spin(fixture *f) {
@@ -157,8 +158,25 @@ static void a_pause_that_was_called_off_is_run_by_the_late_thread(fixture *f) {
     assert_true(wr_collections(f->heap) > 0);
 }
 
+static void spin_after_a_pause(laggard *l, wr_thread *t) {
+    wr_collect_minor(t);
+    spin(l, t);
+}
+
+static void no_helper_takes_the_cpu_of_a_thread_that_only_computes(fixture *f) {
+    const struct helpers *const helpers = &f->heap->helpers;
+    laggard l = {.f = f, .lag = spin_after_a_pause};
+    laggard_start(&l);
+    churn(f->t, KB);
+    wr_collect_minor(f->t);
+    assert_int_equal(helpers->busy, 1);
+    assert_int_equal(helpers->spare, excess(helpers->cpus, 2));
+    laggard_finish(&l);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        test_with(no_helper_takes_the_cpu_of_a_thread_that_only_computes, NULL),
         test_in_every_mode(a_thread_may_spin, "verify"),
         test_with(a_thread_may_spin_in_a_heap_with_callbacks, NULL),
         test_with(callbacks_see_nothing_half_done_by_a_thread_that_reaches_safepoints, NULL),

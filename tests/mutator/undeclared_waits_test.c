@@ -10,9 +10,12 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "collect/heap.h"
+#include "os/linux/proc.h"
 #include "os/process.h"
 #include "os/thread.h"
 #include "support/fixture.h"
@@ -274,12 +277,58 @@ static void the_programs_handler_may_jump_out_of_a_wait(fixture *f) {
     signal_the_waiter(f, read_until_jumped_out_of, jump_out);
 }
 
+static bool is_asleep(const waiter *w) {
+    char text[512];
+    os_read_text(text, sizeof text, "/proc/self/task/%d/syscall", w->id);
+    return strtol(text, NULL, 10) == SYS_read && text[0] != 'r';
+}
+
+static void stop_promptly(void *world) {
+    lock_acquire(&((struct world *)world)->lock);
+    world_stop(world, STOP_IF_PROMPT);
+    world_resume(world);
+    lock_release(&((struct world *)world)->lock);
+}
+
+static size_t count_waiting(const fixture *f) {
+    size_t count = 0;
+    for (const struct mutator *m = f->heap->world.mutators; m; m = m->next) {
+        count += m->host->state == HOST_WAITING;
+    }
+    return count;
+}
+
+static void a_crowd_of_sleepers_is_not_signalled_in_one_routine_stop(fixture *f) {
+    enum { CROWD = 48 };
+    static waiter crowd[CROWD];
+    for (waiter *w = crowd; w < crowd + CROWD; w++) {
+        *w = (waiter){.heap = f->heap, .wait = read_a_byte, .collected = true};
+        assert_int_equal(pipe(w->pipe), 0);
+        w->thread = thread_start(waiter_main, w);
+        while (!w->attached || !is_asleep(w)) {
+            test_sleep_us(100);
+        }
+    }
+    host_call_blocked(stop_promptly, &f->heap->world);
+    assert_true(!OS_JUMPS_RUN_CLEANUPS || count_waiting(f) < CROWD / 2);
+    while (stats_of(f->heap).minor_collections == 0) {
+        churn(f->t, 64 * KB);
+    }
+    for (waiter *w = crowd; w < crowd + CROWD; w++) {
+        assert_int_equal(write(w->pipe[1], "!", 1), 1);
+        thread_wait(f->t, w->thread);
+        close(w->pipe[0]);
+        close(w->pipe[1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_with(a_timed_wait_runs_its_full_length, NULL),
         test_with(a_thread_may_wait_by_polling, NULL),
         test_with(a_thread_may_wait_to_write, NULL),
         test_with(a_read_gets_its_data, NULL),
+        test_with(a_crowd_of_sleepers_is_not_signalled_in_one_routine_stop, "workers=0"),
         test_with(a_rare_call_counts_as_a_wait, NULL),
         test_with(a_waiting_thread_can_be_cancelled, NULL),
         test_with(a_thread_that_is_stopping_others_is_not_cancelled, NULL),

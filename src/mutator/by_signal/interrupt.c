@@ -70,8 +70,8 @@ void interrupt_prepare(void) {
     os_target_init(&this_host.target, host_interrupted);
 }
 
-void interrupt_thread(struct host *host, bool only_if_waiting) {
-    os_interrupt(&host->target, only_if_waiting);
+bool interrupt_thread(struct host *host, bool only_if_waiting) {
+    return os_interrupt(&host->target, only_if_waiting) && OS_JUMPS_RUN_CLEANUPS;
 }
 
 void interrupt_release(UNUSED struct host *host) {

@@ -6,7 +6,7 @@ void interrupt_prepare(void) {
     os_target_init(&this_host.target);
 }
 
-void interrupt_thread(struct host *host, bool only_if_waiting) {
+bool interrupt_thread(struct host *host, bool only_if_waiting) {
     struct os_suspended found;
     host_lock_attachments(host);
     if (host->state == HOST_RUNNING && os_suspend(&host->target, &found)) {
@@ -23,6 +23,7 @@ void interrupt_thread(struct host *host, bool only_if_waiting) {
         }
     }
     host_unlock_attachments(host);
+    return false;
 }
 
 /* Of two worlds that hold the thread, the one that resumes last lets it go. */

@@ -296,7 +296,7 @@ void os_interrupt_self(os_interrupt_fn *handler, uint64_t ns) {
     errno = saved;
 }
 
-void os_interrupt(struct os_target *target, bool only_if_waiting) {
+bool os_interrupt(struct os_target *target, bool only_if_waiting) {
     const uint64_t now = os_now();
     unsigned expected =
         now - target->sent_at > INTERRUPT_LOST_AFTER && target->signal_state == SIGNAL_SENT
@@ -304,7 +304,7 @@ void os_interrupt(struct os_target *target, bool only_if_waiting) {
             : SIGNAL_IDLE;
     pthread_once(&interrupt_installed, interrupt_install);
     if (!atomic_compare_exchange_strong(&target->signal_state, &expected, SIGNAL_SENDING)) {
-        return;
+        return false;
     }
     const int saved = errno;
     const uint64_t used = os_cpu_time(target);
@@ -328,6 +328,7 @@ void os_interrupt(struct os_target *target, bool only_if_waiting) {
         }
     }
     errno = saved;
+    return waiting;
 }
 
 /* Each CPU's clock leaves out the time that was stolen from it, so the clocks drift apart and the

@@ -52,8 +52,8 @@ struct os_target {
 INTERNAL void os_target_init(struct os_target *target, os_interrupt_fn *handler);
 
 /* Has the thread call the handler soon. With `only_if_waiting`, leaves it alone if it is seen to be
- * running. */
-INTERNAL void os_interrupt(struct os_target *target, bool only_if_waiting);
+ * running. Returns true if it found the thread waiting. */
+INTERNAL bool os_interrupt(struct os_target *target, bool only_if_waiting);
 
 /* Has the calling thread call `handler` after `ns`, in place of an earlier such call. It does
  * nothing unless libc can be made to lend its signal, which takes starting a thread. */

@@ -1,0 +1,67 @@
+#include "mutator/frozen.h"
+
+#include "mutator/world.h"
+
+static size_t frozen_count(const struct frozen *frozen) {
+    return frozen->frame ? frozen->frame->count & ~WR_LIBRARY_FRAME_ : 0;
+}
+
+/* With no barrier a cycle has no snapshot, and needs the frame at its end. */
+void frozen_push(wr_thread *t, wr_frame *frame, const void *values, size_t count,
+                 const wr_type *type) {
+    struct mutator *const m = (struct mutator *)t;
+    critical_enter();
+    wr_frame_push(t, frame, (void *)(uintptr_t)values, count, type);
+    m->frozen.frame = m->world->no_barrier ? NULL : frame;
+    m->frozen.old = false;
+    critical_leave();
+}
+
+/* Returns in a critical section. */
+static void frozen_release(struct mutator *m) {
+    critical_enter();
+    while (m->frozen.unshaded > 0) {
+        lock_acquire(&m->space->lock);
+        frozen_shade_some(m);
+        lock_release_fairly(&m->space->lock);
+        critical_leave();
+        mutator_poll(m);
+        critical_enter();
+    }
+    m->frozen.frame = NULL;
+}
+
+void frozen_pop(wr_thread *t, wr_frame *frame) {
+    frozen_release((struct mutator *)t);
+    wr_frame_pop(t, frame);
+    critical_leave();
+}
+
+void frozen_thaw(struct mutator *m) {
+    frozen_release(m);
+    critical_leave();
+}
+
+size_t frozen_young_words(const struct frozen *frozen) {
+    return frozen->frame && !frozen->old
+               ? frozen_count(frozen) * frozen->frame->element->size / WORD_SIZE
+               : 0;
+}
+
+void frozen_begin_marking(struct frozen *frozen) {
+    frozen->unshaded = frozen_count(frozen);
+}
+
+bool frozen_shade_some(struct mutator *m) {
+    const size_t to = m->frozen.unshaded;
+    if (to == 0) {
+        return false;
+    }
+    const wr_frame *const frame = m->frozen.frame;
+    const size_t size = visit_stride(frame->element);
+    const size_t from = excess(to, FROZEN_STEP / size + 1);
+    visit_values(&m->world->major->shader, (char *)frame->slots + from * size, to - from,
+                 frame->element);
+    m->frozen.unshaded = from;
+    return true;
+}
