@@ -280,6 +280,7 @@ struct object_walk {
     wr_heap *heap;
     void (*function)(void *, const struct slot *);
     void *argument;
+    struct trace *trace; /* for a walk of the objects that it has not reached */
 };
 
 static void walk_each_object(const struct object_walk *walk, struct slot slot) {
@@ -291,6 +292,37 @@ static void walk_each_object(const struct object_walk *walk, struct slot slot) {
             walk->function(walk->argument, &slot);
         }
     }
+}
+
+/* An object that the visit of another has reached meanwhile will be scanned anyway. */
+static void walk_dead_contents(const struct object_walk *walk, struct slot slot) {
+    const struct space *const space = &walk->heap->space;
+    const struct word_range words = segment_words(space, slot.segment);
+    struct sieve sieve = {{.space = &walk->heap->space, .pin = sieve_pin}, walk->argument, 0};
+    for (size_t word = words.from; word < words.to; word++) {
+        for (uint64_t bits = space->occupied[word] & walk->trace->condemned[word]; bits;
+             bits &= bits - 1) {
+            sieve.ignored = slot.start = lowest_offset(word, bits);
+            visit_object(&sieve.visitor, &slot);
+        }
+    }
+}
+
+static void walk_keep_dead(const struct object_walk *walk, struct slot slot) {
+    const struct space *const space = &walk->heap->space;
+    struct trace *const trace = walk->trace;
+    const struct word_range words = segment_words(space, slot.segment);
+    uint64_t count = 0;
+    for (size_t word = words.from; word < words.to; word++) {
+        const uint64_t dead = space->occupied[word] & trace->condemned[word];
+        for (uint64_t bits = dead; bits; bits &= bits - 1, count++) {
+            slot.start = lowest_offset(word, bits);
+            walk->function(walk->argument, &slot);
+        }
+        bits_assign(&trace->condemned[word], dead, false);
+    }
+    trace->objects += count;
+    trace->bytes += count * slot_size(space, &slot);
 }
 
 static void walk_shade_segment(const struct object_walk *walk, struct slot slot) {
@@ -336,8 +368,19 @@ static void walk_segments(const struct object_walk *walk, bool (*chosen)(const w
 
 void embed_each_object(wr_heap *heap, bool (*chosen)(const wr_type *), bool young_only,
                        void (*function)(void *, const struct slot *), void *argument) {
-    walk_segments(&(struct object_walk){heap, function, argument}, chosen, young_only,
+    walk_segments(&(struct object_walk){heap, function, argument, NULL}, chosen, young_only,
                   walk_each_object);
+}
+
+void embed_keep_dead(const struct marker *marker, bool (*chosen)(const wr_type *),
+                     void (*function)(void *, const struct slot *)) {
+    walk_segments(&(struct object_walk){marker->heap, function, NULL, marker->trace}, chosen,
+                  embed_is_minor(marker), walk_keep_dead);
+}
+
+void embed_visit_dead_contents(const struct marker *marker, bool (*chosen)(const wr_type *)) {
+    walk_segments(&(struct object_walk){marker->heap, NULL, marker->visitor, marker->trace}, chosen,
+                  embed_is_minor(marker), walk_dead_contents);
 }
 
 static void embed_visit_slot(void *data, const struct slot *slot) {
@@ -350,7 +393,7 @@ void embed_visit_all(wr_heap *heap, wr_visitor *visitor, bool (*chosen)(const wr
                      enum root_set set) {
     const bool major = set == ROOTS_SNAPSHOT ||
                        (set == ROOTS_ALL && heap->tracer && visitor == &heap->tracer->visitor);
-    walk_segments(&(struct object_walk){heap, embed_visit_slot, visitor}, chosen,
+    walk_segments(&(struct object_walk){heap, embed_visit_slot, visitor, NULL}, chosen,
                   roots_are_young(set), major ? walk_shade_segment : walk_each_object);
 }
 

@@ -311,6 +311,14 @@ INTERNAL void embed_each_object(wr_heap *heap, bool (*chosen)(const wr_type *typ
                                 void (*function)(void *argument, const struct slot *slot),
                                 void *argument);
 
+/* The same for those that the trace has not reached. They are then marked, but not scanned. */
+INTERNAL void embed_keep_dead(const struct marker *marker, bool (*chosen)(const wr_type *type),
+                              void (*function)(void *argument, const struct slot *slot));
+
+/* Reports what those refer to, apart from themselves. */
+INTERNAL void embed_visit_dead_contents(const struct marker *marker,
+                                        bool (*chosen)(const wr_type *type));
+
 /* Reports the objects of the chosen types, as part of a set of roots. */
 INTERNAL void embed_visit_all(wr_heap *heap, wr_visitor *visitor,
                               bool (*chosen)(const wr_type *type), enum root_set set);

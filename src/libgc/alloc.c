@@ -45,10 +45,12 @@ static void *gc_try_allocate(struct gc_client *self, const struct gc_kind *kind,
     wr_safepoint(self->thread);
     const size_t id = request.unlisted ? 0 : PEEK(&kind->ids[request.size_class]);
     struct gc_list *const list = gc_front_open(id);
-    void *const object =
-        list && (list->first || gc_list_adopt(list, id))
-            ? gc_list_pop(list)
-            : wr_alloc_slow(self->thread, &kind->type, request.size_class, request.size);
+    void *object = request.size_class == 0 ? gc_take_large(kind, request.size)
+                   : list && (list->first || gc_list_adopt(list, id)) ? gc_list_pop(list)
+                                                                      : NULL;
+    if (!object) {
+        object = wr_alloc_slow(self->thread, &kind->type, request.size_class, request.size);
+    }
     gc_front_open(id); /* the table of runs may have moved */
     critical_leave();
     return object;

@@ -23,6 +23,7 @@ static struct gc_client *gc_client_take(void) {
         client = each->thread || each->joinable ? NULL : each;
     }
     if (!client && (client = arena_alloc(gc_arena(), sizeof *client)) != NULL) {
+        libgc.shared = gc_clients != NULL;
         client->next = gc_clients;
         gc_clients = client;
     }

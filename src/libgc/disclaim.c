@@ -44,42 +44,29 @@ static bool gc_type_marks_from_all(const wr_type *type) {
     return gc_type_is_disclaimed(type) && gc_kind_of_type(type)->mark_from_all;
 }
 
-static void gc_disclaim_protect_one(void *marker, const struct slot *slot) {
-    const void *const object = embed_address(libgc.heap, slot);
-    if (embed_is_dead(marker, object)) {
-        embed_visit_contents(embed_visitor(marker), object, true);
-    }
-}
-
 void gc_disclaim_protect(struct marker *marker) {
     if (gc_disclaim.in_use) {
-        embed_each_object(libgc.heap, gc_type_marks_from_all, embed_is_minor(marker),
-                          gc_disclaim_protect_one, marker);
+        embed_visit_dead_contents(marker, gc_type_marks_from_all);
         marker_drain(marker, NEVER);
     }
 }
 
 /* If the list cannot grow, the object waits for the next collection. */
-static void gc_disclaim_gather_one(void *marker, const struct slot *slot) {
-    void *const object = embed_address(libgc.heap, slot);
-    if (!embed_is_dead(marker, object)) {
-        return;
-    }
+static void gc_disclaim_list(void *unused, const struct slot *slot) {
+    (void)unused;
     void **const dead = arena_grow(gc_arena(), gc_disclaim.dead, &gc_disclaim.capacity,
                                    gc_disclaim.count + 1, sizeof *dead);
     if (dead) {
         gc_disclaim.dead = dead;
-        dead[gc_disclaim.count++] = object;
+        dead[gc_disclaim.count++] = embed_address(libgc.heap, slot);
     }
-    embed_set_marked(marker, slot, true);
 }
 
 /* A pause may make several markings, and the last would list again what the others did. */
 void gc_disclaim_gather(struct marker *marker) {
     gc_disclaim.count = 0;
     if (gc_disclaim.in_use) {
-        embed_each_object(libgc.heap, gc_type_is_disclaimed, embed_is_minor(marker),
-                          gc_disclaim_gather_one, marker);
+        embed_keep_dead(marker, gc_type_is_disclaimed, gc_disclaim_list);
     }
 }
 

@@ -23,6 +23,7 @@ struct libgc {
     bool print_stats;
     _Atomic bool started;
     _Atomic bool threaded; /* the client has threads, or says that it can bear them */
+    _Atomic bool shared;   /* a second thread has registered, perhaps unannounced */
 };
 
 INTERNAL struct libgc libgc;

@@ -13,6 +13,9 @@
 #define GC_KEEP_MAX (64 * KIB)
 #define GC_ADOPT_MAX (8 * KIB)
 
+/* Beside the use of a block larger than this, freeing it and finding another costs nothing. */
+#define GC_KEEP_LARGE_MAX (256 * KIB)
+
 INTERNAL_DEFINITION THREAD_LOCAL struct gc_front gc_front;
 
 /* The same for the inline GC_MALLOC, whose ids are gc_fine_id's. */
@@ -126,6 +129,23 @@ bool gc_list_adopt(struct gc_list *list, size_t id) {
     return list->first != NULL;
 }
 
+void *gc_take_large(const struct gc_kind *kind, size_t size) {
+    const size_t id = PEEK(&kind->ids[CLASS_LARGE]);
+    struct gc_list *const list = id < gc_front.count ? &gc_front.lists[id] : NULL;
+    if (!list || !list->first || size > GC_KEEP_LARGE_MAX ||
+        gc_cell_size(list) != round_up(size, UNIT)) {
+        return NULL;
+    }
+    void *const object = gc_list_pop(list);
+    if (!(kind->type.flags & WR_UNINITIALIZED)) {
+        memset(object, 0, round_up(size, UNIT));
+    }
+    if (list->freed > GC_MEASURE_AFTER) {
+        gc_list_review(list, size, id, SIZE_MAX);
+    }
+    return object;
+}
+
 static void gc_list_release(struct pause *pause, struct gc_list *list, size_t id) {
     size_t bytes = 0;
     for (struct gc_cell *cell = list->first, *previous = NULL; cell;) {
@@ -217,7 +237,8 @@ static void *gc_free_running(void *object) {
     const bool large = embed_is_large(&slot);
     critical_enter();
     struct gc_list *const list = gc_front_open(embed_id(&slot));
-    if (large && embed_free_large(libgc.heap, &slot)) {
+    const bool kept = list && !list->first && size <= GC_KEEP_LARGE_MAX;
+    if (large && !kept && embed_free_large(libgc.heap, &slot)) {
         heap_lock(libgc.heap);
         gc_shared.settled += size;
         gc_shared.released += size;

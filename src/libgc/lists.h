@@ -3,12 +3,12 @@
  * Each thread has a list for each bin, on which GC_free pushes small objects for allocation to
  * reuse. A thread that frees far more than it reuses passes its list to a shared one. Cells count
  * as occupied until a pause releases what is left on all the lists. A large object is freed at
- * once, or if a tracer may be reading it waits for that on a list from which nothing is allocated.
- */
+ * once, unless a tracer may be reading it, or it is of moderate size and its list is empty. The
+ * first on a list serves a request for just as many units. */
 #ifndef WINDROW_LIBGC_LISTS_H
 #define WINDROW_LIBGC_LISTS_H
 
-#include "libgc/libgc.h"
+#include "libgc/kinds.h"
 
 /* The rest of a cell is as a new object should be. */
 struct __attribute__((may_alias)) gc_cell {
@@ -79,6 +79,10 @@ static ALWAYS_INLINE void *gc_list_pop(struct gc_list *list) {
 /* In a critical section: moves some cells from the shared list to an empty one. False if there are
  * none. */
 INTERNAL bool gc_list_adopt(struct gc_list *list, size_t id);
+
+/* In a critical section: the large object that the thread has kept for a request of `size` bytes,
+ * as a new one should be, or NULL. */
+INTERNAL void *gc_take_large(const struct gc_kind *kind, size_t size);
 
 /* For a thread that is leaving. */
 INTERNAL void gc_lists_share(struct gc_lists *own);

@@ -14,10 +14,12 @@ static ALWAYS_INLINE bool gc_is_start(const void *address, struct slot *slot) {
     return gc_locate(address, slot) && address == embed_address(libgc.heap, slot);
 }
 
+/* It is a statistic, which orders nothing. */
 static inline void gc_count_uncollectable(size_t change) {
-    if (change != 0) {
-        /* Relaxed: a statistic, which orders nothing. */
+    if (libgc.threaded || libgc.shared) {
         __atomic_fetch_add(&GC_non_gc_bytes, change, __ATOMIC_RELAXED);
+    } else {
+        POKE(&GC_non_gc_bytes, PEEK(&GC_non_gc_bytes) + change);
     }
 }
 

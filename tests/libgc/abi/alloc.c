@@ -107,6 +107,21 @@ TEST(freed_memory_is_reused_without_collecting) {
     assert_in_range(GC_get_heap_size(), 1, 16 * MIB);
 }
 
+TEST(a_freed_large_block_comes_back_clear_and_only_where_it_fits) {
+    for (size_t round = 0; round < 300; round++) {
+        const size_t size = 40 * KIB + round / 3 % 4 * 3000 + round % 3;
+        char *const block = round % 50 < 40 ? GC_malloc(size) : GC_malloc_uncollectable(size);
+        assert_in_range(GC_size(block), size, size + 4 * KIB);
+        assert_true(all_bytes_are(block, size, 0));
+        memset(block, 'x', size);
+        GC_free(block);
+        if (round % 16 == 0) {
+            GC_gcollect();
+        }
+    }
+    assert_int_equal(GC_get_non_gc_bytes(), 0);
+}
+
 TEST(mass_frees_serve_other_sizes) {
     enum { COUNT = 100000 };
     void **const all = GC_malloc(COUNT * sizeof *all);
@@ -248,6 +263,7 @@ int main(void) {
         ABI_TEST(realloc_keeps_kind_and_contents),
         ABI_TEST(realloc_clears_what_it_gives_up),
         ABI_TEST(freed_memory_is_reused_without_collecting),
+        WINDROW_TEST(a_freed_large_block_comes_back_clear_and_only_where_it_fits),
         WINDROW_TEST(mass_frees_serve_other_sizes),
         WINDROW_TEST(misuse_stops_the_program_by_name),
         ABI_TEST(aligned_objects_are_aligned_and_retained),
