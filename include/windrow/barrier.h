@@ -29,15 +29,21 @@ WR_INLINE bool wr_needs_barrier(const wr_thread *t, const volatile void *locatio
            WR_UNLIKELY(!wr_offset_is_young(t, offset));
 }
 
+/* Whether `value` is young, and `location`, which is in an old object, not yet remembered. */
+WR_INLINE bool wr_must_remember(const wr_thread *t, const volatile void *location, wr_word value) {
+    const uintptr_t offset = (value & t->address_mask) - t->base;
+    return offset < t->span && wr_offset_is_young(t, offset) &&
+           !wr_offset_is_in(t->remembered, (uintptr_t)location - t->base);
+}
+
 /* Whether the collector must hear that `value` is being stored at `location`. */
 WR_INLINE bool wr_store_matters(const wr_thread *t, const volatile void *location, wr_word value) {
-    if (!wr_needs_barrier(t, location)) {
-        return false;
+    if (WR_IS_CONSTANT_(value) && value == 0) {
+        return WR_UNLIKELY(WR_LOAD_RELAXED_(bool, (const volatile bool *)&t->log_all)) &&
+               wr_needs_barrier(t, location);
     }
-    const uintptr_t offset = (value & t->address_mask) - t->base;
-    return WR_LOAD_RELAXED_(bool, &t->log_all) ||
-           (offset < t->span && wr_offset_is_young(t, offset) &&
-            !wr_offset_is_in(t->remembered, (uintptr_t)location - t->base));
+    return wr_needs_barrier(t, location) &&
+           (WR_LOAD_RELAXED_(bool, &t->log_all) || wr_must_remember(t, location, value));
 }
 
 /* The out-of-line half of the barrier: `value` is about to be stored in an old object. */
@@ -92,7 +98,12 @@ WR_INLINE wr_word wr_word_at(const volatile void *address) {
 /* WR_SET as a function. */
 WR_INLINE void wr_store(wr_thread *t, void *location, wr_word value) {
     typedef wr_word WR_ATTRIBUTES_(may_alias, aligned(1)) wr_any_word_;
-    *(wr_any_word_ *)wr_before_store(t, location, value) = value;
+    WR_HOLD_IN_ORDER_(location, value); /* as in wr_before_store, but this needs no frame */
+    if (wr_store_matters(t, location, value)) {
+        wr_store_slow(t, location, value);
+    } else {
+        *(wr_any_word_ *)location = value;
+    }
 }
 
 /* WR_SET as an atomic store with release ordering, and as a sequentially consistent exchange that

@@ -24,7 +24,7 @@
 #include "windrow/barrier.h"
 
 /* A long copy lets pauses in between pieces of this size. A short one is not worth a card. */
-enum { BULK_PIECE = CARD_WORDS * WORD_SIZE, BULK_SHORT = 256 };
+enum { BULK_PIECE = CARD_WORDS * WORD_SIZE, BULK_SHORT = 256, BULK_FEW = 128 };
 
 static void barrier_flush_places(struct mutator *m) {
     struct barrier_log *const log = &m->places;
@@ -377,12 +377,48 @@ static NOINLINE void barrier_write_pieces(struct mutator *m, char *target, const
     wr_keep_alive(source);
 }
 
-static ALWAYS_INLINE void barrier_write_range(struct mutator *m, char *target, const char *source,
-                                              size_t size, const char *call) {
+static NOINLINE void barrier_write_any(struct mutator *m, char *target, const char *source,
+                                       size_t size, const char *call) {
     if (size > BULK_PIECE) {
         barrier_write_pieces(m, target, source, size, call);
     } else if (size > 0) {
         barrier_write_piece(m, target, source, size, call);
+    }
+}
+
+/* Whether the inline barrier would let each of some whole words pass. */
+static ALWAYS_INLINE bool barrier_passes_words(const struct mutator *m, const char *target,
+                                               const char *source, size_t size, const char *call) {
+    const wr_thread *const t = &m->thread;
+    struct slot slot;
+    if (!barrier_locate_range(m, target, size, &slot, call)) {
+        return true;
+    }
+    if (t->log_all || slot.bin->scan == SCAN_CALLBACK || m->space->poisoning) {
+        return false;
+    }
+    for (size_t at = 0; source && at < size; at += WORD_SIZE) {
+        if (wr_must_remember(t, target + at, wr_word_at(source + at))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A few words seldom need the barrier, so they are tried first in a way that needs little frame. */
+static ALWAYS_INLINE void barrier_write_range(struct mutator *m, char *target, const char *source,
+                                              size_t size, const char *call) {
+    bool passes = false;
+    if (size - 1 < BULK_FEW && ((uintptr_t)target | size) % WORD_SIZE == 0) {
+        critical_enter();
+        passes = barrier_passes_words(m, target, source, size, call);
+        if (passes) {
+            source ? memmove(target, source, size) : memset(target, 0, size);
+        }
+        critical_leave();
+    }
+    if (!passes) {
+        barrier_write_any(m, target, source, size, call);
     }
 }
 

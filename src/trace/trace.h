@@ -117,10 +117,18 @@ static ALWAYS_INLINE bool trace_condemns(const struct trace *trace, size_t offse
     return space_locate(trace->space, offset, slot) && granule_test(trace->condemned, slot->start);
 }
 
+/* Whether an object has been posted, and waits for a tracer. The bitmap is read only where the
+ * queue shows that it has been written: to read an untouched page would cost a second fault. */
+static ALWAYS_INLINE bool trace_is_posted(const struct trace *trace, const struct slot *slot) {
+    return trace->space->segments[slot->segment].queued[trace->generation] &&
+           __atomic_load_n(&trace->pending[slot->start / BITMAP_WORD_SPAN], __ATOMIC_SEQ_CST) &
+               bit_mask(slot->start / GRANULE);
+}
+
 /* Posts the object that holds `offset`, if there is one and it is condemned. */
 static ALWAYS_INLINE void trace_shade(struct trace *trace, size_t offset) {
     struct slot slot;
-    if (trace_condemns(trace, offset, &slot)) {
+    if (trace_condemns(trace, offset, &slot) && !trace_is_posted(trace, &slot)) {
         trace_post(trace, &slot, 0);
     }
 }

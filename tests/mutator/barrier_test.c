@@ -17,6 +17,12 @@ static void by_copy(wr_thread *t, void **location, void *value) {
     wr_copy(t, location, &value, sizeof value);
 }
 
+/* The compiler sees that it is null. */
+static void by_null_first(wr_thread *t, void **location, void *value) {
+    WR_SET(t, *location, NULL);
+    WR_SET(t, *location, value);
+}
+
 static void by_clearing_first(wr_thread *t, void **location, void *value) {
     wr_clear(t, location, sizeof *location);
     WR_SET(t, *location, value);
@@ -37,8 +43,8 @@ static void by_exchange(wr_thread *t, void **location, void *value) {
     assert_ptr_equal(WR_EXCHANGE(t, *location, value), before);
 }
 
-static store_fn *const forms[] = {by_macro, by_function, by_copy,    by_clearing_first,
-                                  by_swap,  by_release,  by_exchange};
+static store_fn *const forms[] = {by_macro, by_function, by_copy,     by_clearing_first,
+                                  by_swap,  by_release,  by_exchange, by_null_first};
 enum { FORMS = sizeof forms / sizeof *forms };
 
 static void a_young_object_held_only_by_an_old_one_survives(fixture *f) {
@@ -97,6 +103,21 @@ static void a_bulk_copy_may_overlap_and_need_not_be_whole_words(fixture *f) {
 }
 
 /* The barrier is not a safepoint, so it cannot collect to make room for what it remembers. */
+static void a_young_object_in_any_word_of_a_short_copy_survives(fixture *f) {
+    enum { WORDS = 17 };
+    cell **const array = f->roots[0] = wr_alloc_pointers(f->t, WORDS);
+    for (size_t count = 1; count <= WORDS; count++) {
+        for (size_t i = 0; i < count; i++) {
+            wr_collect_minor(f->t);
+            cell *source[WORDS] = {0};
+            source[i] = cell_new(f->t, &cell_type, i);
+            wr_copy(f->t, array, source, count * sizeof(cell *));
+            wr_collect_minor(f->t);
+            assert_cell(f->t, array[i], i);
+        }
+    }
+}
+
 static void no_number_of_stores_between_safepoints_is_too_many(fixture *f) {
     const size_t count = test_size(1000000, 50000000);
     cell **const array = f->roots[0] = wr_alloc_pointers(f->t, count);
@@ -223,6 +244,7 @@ int main(void) {
         test_with(an_object_taken_from_in_front_of_the_marker_survives, "roots=precise,workers=0"),
         test_with(each_argument_is_evaluated_once_and_the_value_first, precise),
         test_in_every_mode(a_bulk_copy_may_overlap_and_need_not_be_whole_words, precise),
+        test_with(a_young_object_in_any_word_of_a_short_copy_survives, "roots=precise"),
         test_in_every_mode(repeated_long_copies_lose_nothing,
                            "roots=precise,verify,slice=5us,pause=20us"),
         test_with(places_that_are_written_again_and_again_lose_nothing, "roots=precise,verify"),
