@@ -47,7 +47,25 @@ WR_API wr_map *wr_map_new_custom(wr_thread *t, const wr_type *key, const wr_type
 /* A map with the same entries in the same order, or NULL with WR_NO_MEMORY. Safepoint. */
 WR_API wr_map *wr_map_clone(wr_thread *t, const wr_map *map);
 
-WR_API size_t wr_map_count(const wr_map *map);
+/* How a map starts, for inline code. The fields are private. */
+enum { WR_MAP_PAGE_ = 2048 };
+
+typedef struct WR_ATTRIBUTES_(may_alias) wr_map_page_ {
+    const wr_word *words;   /* each entry's key and value */
+    const uint32_t *hashes; /* the top bit is clear in a hole */
+} wr_map_page_;
+
+typedef struct WR_ATTRIBUTES_(may_alias) wr_map_front_ {
+    const wr_map_page_ *pages;
+    size_t count, first, used;
+    uint64_t version;
+} wr_map_front_;
+
+#define WR_MAP_FRONT_(map) ((const wr_map_front_ *)(const void *)(map))
+
+WR_INLINE size_t wr_map_count(const wr_map *map) {
+    return WR_MAP_FRONT_(map)->count;
+}
 
 /* Adds an entry at the end, or changes the value of the one that has this key. Fails with
  * WR_NO_MEMORY, WR_TOO_LARGE, or WR_BAD_ARGUMENT for a null string. A safepoint when the map grows,
@@ -69,6 +87,13 @@ WR_API bool wr_map_get_text(wr_thread *t, const wr_map *map, const char *bytes, 
 /* Removes every entry, and lets go of the memory that held them. */
 WR_API void wr_map_clear(wr_thread *t, wr_map *map);
 
+/* Hands a result to a caller who may not want it. Not for direct use. */
+WR_INLINE void wr_map_give_sized(void *out, wr_word word, size_t size) {
+    if (out) {
+        WR_MEMORY_(memcpy)(out, &word, size);
+    }
+}
+
 /* An iterator needs no closing. Under precise roots, keep its map rooted. */
 typedef struct wr_map_iter {
     const wr_map *map;
@@ -77,11 +102,38 @@ typedef struct wr_map_iter {
     wr_status status; /* WR_CHANGED if it stopped early. The rest is private */
 } wr_map_iter;
 
-WR_API wr_map_iter wr_map_iterate(const wr_map *map);
+WR_INLINE wr_map_iter wr_map_iterate(const wr_map *map) {
+    const wr_map_iter iter = {map, WR_MAP_FRONT_(map)->first, WR_MAP_FRONT_(map)->version, WR_OK};
+    return iter;
+}
+
+/* The out-of-line halves of the next call: its failure, and the position that follows some holes.
+ */
+WR_API wr_status wr_map_refuse_next(void) WR_ATTRIBUTES_(cold);
+WR_API size_t wr_map_pass_holes(const wr_map *map, size_t hole);
 
 /* Gives the next entry, or returns false. Values may be changed and keys removed along the way.
  * Adding a key or reserving room makes the iterator fail. */
-WR_API bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value);
+WR_INLINE bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value) {
+    const wr_map_front_ *const map = WR_MAP_FRONT_(iter->map);
+    if (WR_UNLIKELY(iter->version != map->version)) {
+        iter->status = wr_map_refuse_next();
+        return false;
+    }
+    while (WR_LIKELY(iter->position < map->used)) {
+        const wr_map_page_ *const page = &map->pages[iter->position / WR_MAP_PAGE_];
+        const size_t at = iter->position % WR_MAP_PAGE_;
+        /* Relaxed: other readers change only what a hole says of those after it. */
+        if (WR_LIKELY(WR_LOAD_RELAXED_(uint32_t, &page->hashes[at]) >> 31)) {
+            iter->position++;
+            wr_map_give_sized(key, page->words[2 * at], sizeof *key);
+            wr_map_give_sized(value, page->words[2 * at + 1], sizeof *value);
+            return true;
+        }
+        iter->position = wr_map_pass_holes(iter->map, iter->position);
+    }
+    return false;
+}
 
 /* Makes an iterator of any age go on with the entry after that of `key`. Returns false, having
  * changed nothing, if the key is not there. */
@@ -147,12 +199,6 @@ WR_API bool wr_map_seek(wr_thread *t, wr_map_iter *iter, wr_word key);
                           sizeof(__typeof__(*(m)->value_)));                    \
         wr_found_;                                                              \
     })
-
-WR_INLINE void wr_map_give_sized(void *out, wr_word word, size_t size) {
-    if (out) {
-        WR_MEMORY_(memcpy)(out, &word, size);
-    }
-}
 
 WR_INLINE bool wr_map_step_sized(wr_map_iter *iter, void *key, size_t key_size, void *value,
                                  size_t value_size) {

@@ -178,51 +178,18 @@ void map_table_copy(wr_thread *t, wr_map *target, const wr_map *source) {
     }
 }
 
-size_t wr_map_count(const wr_map *map) {
-    return map->count;
-}
-
-wr_map_iter wr_map_iterate(const wr_map *map) {
-    return (wr_map_iter){.map = map, .position = map->first, .version = map->version};
-}
-
-static ALWAYS_INLINE bool map_yield(wr_map_iter *iter, size_t position, wr_word *key,
-                                    wr_word *value) {
-    const struct map_entry *const entry = map_entry_at(iter->map, position);
-    iter->position = position + 1;
-    map_give(entry->key, key);
-    map_give(entry->value, value);
-    return true;
-}
-
 /* It notes how many holes it has passed, so that a table that has been thinned out is walked in
  * time proportional to its entries. Threads that only read may race to do that. Packing is about to
  * fill some of them. */
-static NOINLINE bool map_next_past_holes(wr_map_iter *iter, wr_word *key, wr_word *value) {
-    const wr_map *const map = iter->map;
-    const size_t hole = iter->position;
+size_t wr_map_pass_holes(const wr_map *map, size_t hole) {
     const size_t end = map_skip_holes(map, hole);
     const uint32_t following = (uint32_t)least(end - hole - 1, INT32_MAX);
-    if (end != hole && map->rebuild.task != MAP_PACKING &&
-        PEEK(map_hash_at(map, hole)) != following) {
+    if (map->rebuild.task != MAP_PACKING && PEEK(map_hash_at(map, hole)) != following) {
         POKE(map_hash_at(map, hole), following);
     }
-    iter->position = SIZE_MAX;
-    return end < map->used && map_yield(iter, end, key, value);
+    return end;
 }
 
-static COLD bool map_refuse_next(wr_map_iter *iter) {
-    iter->status = wr_fail(WR_CHANGED, "wr_map_next: the map grew during iteration");
-    return false;
-}
-
-bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value) {
-    const wr_map *const map = iter->map;
-    const size_t position = iter->position;
-    if (WR_UNLIKELY(iter->version != map->version)) {
-        return map_refuse_next(iter);
-    }
-    return WR_LIKELY(position < map->used && map_is_hash(PEEK(map_hash_at(map, position))))
-               ? map_yield(iter, position, key, value)
-               : map_next_past_holes(iter, key, value);
+wr_status wr_map_refuse_next(void) {
+    return wr_fail(WR_CHANGED, "wr_map_next: the map grew during iteration");
 }

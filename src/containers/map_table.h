@@ -21,7 +21,7 @@ struct map_entry {
 };
 
 /* The entries in a page. The first has fewer while it is the only one. */
-enum { MAP_PAGE = WR_SMALL_MAX / sizeof(struct map_entry) };
+enum { MAP_PAGE = WR_MAP_PAGE_ };
 
 struct map_page {
     struct map_entry *entries;
@@ -42,24 +42,28 @@ struct map_rebuild {
 };
 
 struct wr_map {
-    struct map_index index;
     struct map_page *pages; /* their number is rounded up to a power of two */
+    size_t count;           /* entries */
+    size_t first;           /* positions before this are holes */
+    size_t used;            /* entries and holes */
+    uint64_t version;       /* changes when a key is added or positions change */
+    struct map_index index;
     uint64_t secret[2];
     uint8_t by; /* a wr_map_keys, or 0 for callbacks */
     uint8_t key_layout, value_layout;
-    bool weak;        /* the keys are ephemerons, and packing drops the empty ones */
-    size_t count;     /* entries */
-    size_t first;     /* positions before this are holes */
-    size_t used;      /* entries and holes */
-    size_t room;      /* positions that have a page */
-    size_t limit;     /* `used` may grow to this with no call of map_table_make_room */
-    uint64_t version; /* changes when a key is added or positions change */
+    bool weak;    /* the keys are ephemerons, and packing drops the empty ones */
+    size_t room;  /* positions that have a page */
+    size_t limit; /* `used` may grow to this with no call of map_table_make_room */
     struct map_rebuild rebuild;
     struct map_page only; /* where `pages` points until there are two */
     wr_hash_fn *hash;
     wr_equal_fn *equal;
     void *data;
 };
+
+_Static_assert(offsetof(wr_map, version) == offsetof(wr_map_front_, version) &&
+                   sizeof(struct map_page) == sizeof(wr_map_page_),
+               "inline code reads these as map.h describes them");
 
 static ALWAYS_INLINE uint64_t map_fold(uint64_t a, uint64_t b) {
     __extension__ const unsigned __int128 product = (unsigned __int128)a * b;
@@ -185,11 +189,8 @@ INTERNAL void map_table_drop_if_dead(wr_thread *t, wr_map *map, size_t position)
 /* Has the next additions pack a table that has many holes, without waiting until it is full. */
 INTERNAL void map_table_pack_if_sparse(wr_map *map);
 
-/* Hands a result to a caller who may not want it. */
 static ALWAYS_INLINE void map_give(wr_word result, wr_word *out) {
-    if (out) {
-        *out = result;
-    }
+    wr_map_give_sized(out, result, sizeof result);
 }
 
 /* Allocates an empty table as an object of `type`, which starts with a wr_map. */

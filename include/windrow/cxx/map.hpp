@@ -53,12 +53,14 @@ template <class K, class V, class Hash = std::hash<K>, class Equal = std::equal_
         }
 
         /* The cursor is out of date after a lookup, and after a key has been added. */
-        basic_iterator &operator++() {
-            wr_word next = 0;
-            if (!wr_map_next(&cursor_, nullptr, &next) && cursor_.status != WR_OK &&
-                wr_map_seek(detail::thread_at(cursor_.map), &cursor_, word_of(entry_->first))) {
-                wr_map_next(&cursor_, nullptr, &next);
+        WR_FORCE_INLINE_ basic_iterator &operator++() {
+            if (WR_UNLIKELY(cursor_.version != WR_MAP_FRONT_(cursor_.map)->version)) {
+                wr_map_iter found = cursor_; /* so that the cursor can stay in registers */
+                wr_map_seek(detail::thread_at(found.map), &found, word_of(entry_->first));
+                cursor_ = found;
             }
+            wr_word next = 0;
+            wr_map_next(&cursor_, nullptr, &next);
             entry_ = reinterpret_cast<Entry *>(next);
             return *this;
         }

@@ -121,8 +121,8 @@ template <class T> class vector {
     const_reverse_iterator rbegin() const noexcept { return const_reverse_iterator(end()); }
     const_reverse_iterator rend() const noexcept { return const_reverse_iterator(begin()); }
 
-    void push_back(const value_type &value) { emplace_back(value); }
-    void push_back(value_type &&value) { emplace_back(std::move(value)); }
+    WR_FORCE_INLINE_ void push_back(const value_type &value) { emplace_back(value); }
+    WR_FORCE_INLINE_ void push_back(value_type &&value) { emplace_back(std::move(value)); }
     void clear() { truncate(0); }
     /* clang-format on */
 
@@ -147,7 +147,7 @@ template <class T> class vector {
         }
     }
 
-    template <class... Arguments> auto &emplace_back(Arguments &&...arguments) {
+    template <class... Arguments> WR_FORCE_INLINE_ auto &emplace_back(Arguments &&...arguments) {
         wr_vec *vec = core();
         if (WR_UNLIKELY(!vec || vec->length == vec->capacity)) {
             vec = grow(1);
@@ -303,7 +303,12 @@ template <class T> class vector {
     }
 
     void truncate(size_t length) {
-        if (length < size()) {
+        if (length >= size()) {
+            return;
+        }
+        if constexpr (detail::is_pointer_free<stored>) {
+            core()->length = length;
+        } else {
             wr_vec_truncate(detail::thread_at(core()), core(), length);
         }
     }
