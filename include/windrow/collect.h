@@ -24,7 +24,8 @@ WR_API void wr_compact(wr_thread *t);
 WR_API bool wr_collect_slice(wr_thread *t);
 
 /* Runs one slice of whatever collector work is waiting, and starts nothing that is not due.
- * Returns true if more is waiting. For long computations and idle time. Safepoint. */
+ * Returns true if more is waiting. For long computations and idle time. With no helper thread, it
+ * runs further slices of destructors that have fallen far behind. Safepoint. */
 WR_API bool wr_yield(wr_thread *t);
 
 /* The `slice` option: about how long a slice takes. */

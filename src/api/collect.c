@@ -56,7 +56,7 @@ static bool collect_some(struct mutator *m, bool start) {
     struct request request = {
         .what = WR_REQUEST_MINOR, .cause = WR_CAUSE_REQUEST, .one_phase = start};
     /* Allocation does the cycle's work too, but with no helper nothing else runs destructors. */
-    if (!start && destructors_run(heap, os_now() + slice.ns)) {
+    if (!start && pacing_run_destructors(m)) {
         return true;
     }
     if (major_is_waiting(heap)) {

@@ -9,11 +9,17 @@ static ALWAYS_INLINE bool identity_is_address(const wr_thread *t) {
     return !(PEEK(&((const struct mutator *)t)->space->type_flags) & WR_MOVABLE);
 }
 
+static ALWAYS_INLINE uint64_t markings_begun(const wr_thread *t) {
+    return PEEK(&((const struct mutator *)t)->world->markings);
+}
+
 /* How many major cycles have found out what is dead. A pause in between may put it out by one. */
 static ALWAYS_INLINE uint64_t markings_ended(const wr_thread *t) {
-    const struct world *const world = ((const struct mutator *)t)->world;
-    return PEEK(&world->markings) - world_is_marking(world);
+    return markings_begun(t) - world_is_marking(((const struct mutator *)t)->world);
 }
+
+/* Says that so much of what the latest marking reached was only there for dead entries. */
+INTERNAL void marking_discount(wr_thread *t, size_t bytes);
 
 /* Has the thread's next safepoint run any pause that its calls of wr_extend have made due. */
 static ALWAYS_INLINE void pace_extensions(wr_thread *t) {

@@ -1,4 +1,5 @@
 /* Making and reading weak references, ephemerons and finalizers. */
+#include "api/identity.h"
 #include "api/plugins.h"
 #include "collect/heap.h"
 #include "inspect/nearby.h"
@@ -189,4 +190,8 @@ void wr_on_finalizers(wr_heap *heap, wr_notify_fn *notify, void *data) {
     heap->finalizers.notify = notify;
     heap->finalizers.notify_data = data;
     lock_release(&heap->finalizers.notify_lock);
+}
+
+void marking_discount(wr_thread *t, size_t bytes) {
+    heap_of((struct mutator *)t)->pacing.dead_room += bytes;
 }

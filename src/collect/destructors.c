@@ -156,3 +156,17 @@ bool destructors_await(wr_heap *heap, uint64_t deadline) {
     }
     return pending;
 }
+
+static void destructors_run_or_await_blocked(void *data) {
+    const struct destructor_turn *const turn = data;
+    struct progress *const progress = &turn->heap->destructors.progress;
+    const uint32_t seen = progress->turns;
+    if (!destructors_run(turn->heap, turn->deadline) && destructors_are_pending(turn->heap)) {
+        progress_await(progress, seen, excess(turn->deadline, os_now()));
+    }
+}
+
+void destructors_run_or_await(wr_heap *heap, uint64_t ns) {
+    host_call_blocked(destructors_run_or_await_blocked,
+                      &(struct destructor_turn){.heap = heap, .deadline = os_now() + ns});
+}

@@ -35,6 +35,9 @@ INTERNAL void destructors_finish(wr_heap *heap);
  * caller holds. False if none was pending. Safepoint. */
 INTERNAL bool destructors_await(wr_heap *heap, uint64_t deadline);
 
+/* Runs them for `ns`, or waits for as long while another thread does. Safepoint. */
+INTERNAL void destructors_run_or_await(wr_heap *heap, uint64_t ns);
+
 /* How long threads have waited since a destructor last ran, or NEVER if there can be no worker. */
 INTERNAL uint64_t destructors_wait_so_far(const wr_heap *heap);
 

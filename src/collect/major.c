@@ -92,7 +92,7 @@ static void major_start_marking(struct pause *pause, wr_cycle *cycle) {
     pause_step(pause, cycle, WR_STEP_SWEEP);
     sweep_some(&heap->space, SIZE_MAX);
     major->cycle = cycle;
-    heap->pacing.old_charges = 0;
+    heap->pacing.old_charges = heap->pacing.dead_room = 0;
     major->condemned = space_old(&heap->space);
     major->report = (struct major_report){.cause = cycle->cause,
                                           .stacks = heap->world.stacks.count,
@@ -124,7 +124,7 @@ static void major_account(const struct pause *pause) {
     major->report.last_pause_ns = os_now() - pause->start;
     major->report.worker_work = trace->helper_work;
     major->report.unused = heap->unused_bytes;
-    major->report.side_tables = trace->ephemerons.count * sizeof(void *) +
+    major->report.side_tables = trace->ephemerons.resident * sizeof(void *) +
                                 numbers_bytes(&heap->space) + PEEK(&heap->space.arena.unused);
     const struct ledger ledger = pacing_ledger(heap);
     policy_after_major(&heap->pacing.policy, &ledger, &major->report);

@@ -91,7 +91,7 @@ struct ledger pacing_ledger(const wr_heap *heap) {
                            .finalizable = finalizers_backlog(&heap->finalizers),
                            .finalizer_wait = finalizers_wait_so_far(&heap->finalizers),
                            .finalizers = heap->finalizers.total,
-                           .dead_entries = heap->weak.dead_entries,
+                           .dead_room = pacing->dead_room,
                            .releases = pacing->releases,
                            .tables = PEEK(&space->arena.bytes),
                            .roots = space->root_pages.scanned,
@@ -139,7 +139,7 @@ static struct ledger pacing_open(wr_heap *heap, uint64_t coming) {
 
 static wr_request pacing_ask_program(wr_heap *heap, const struct ledger *ledger, wr_request due) {
     struct pacing *const pacing = &heap->pacing;
-    const uint64_t taken = ledger->allocated + ledger->external + ledger->external_removed;
+    const uint64_t taken = ledger_taken(ledger);
     if (ledger->held || taken + ledger->coming < pacing->trigger_due) {
         return WR_REQUEST_NONE;
     }
@@ -173,13 +173,22 @@ static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoi
     return advice;
 }
 
+static bool pacing_scavenge_some(wr_heap *heap, uint64_t keep) {
+    struct space *const space = &heap->space;
+    return ephemerons_release_some(&heap->traces[MINOR].ephemerons, space) ||
+           (major_phase(heap) == WR_PHASE_IDLE &&
+            ephemerons_release_some(&heap->traces[MAJOR].ephemerons, space)) ||
+           scavenge_some(space, keep);
+}
+
 /* Sweeps, and with TASK_SCAVENGE then returns memory, taking one step however soon the deadline. */
-static bool pacing_tidy(struct space *space, const struct advice *advice, uint64_t deadline) {
+static bool pacing_tidy(wr_heap *heap, const struct advice *advice, uint64_t deadline) {
+    struct space *const space = &heap->space;
     bool worked = false;
     for (bool more = true; more; more = more && os_now() < deadline) {
         lock_acquire(&space->lock);
         more = sweep_some(space, 4 * (size_t)SWEEP_STEP) ||
-               (advice->task == TASK_SCAVENGE && scavenge_some(space, advice->keep));
+               (advice->task == TASK_SCAVENGE && pacing_scavenge_some(heap, advice->keep));
         lock_release_fairly(&space->lock);
         worked |= more;
     }
@@ -220,7 +229,7 @@ bool pacing_work(struct mutator *m, struct advice advice) {
         finalizers_await(&heap_of(m)->finalizers, advice.ns);
         return true;
     default:
-        return pacing_tidy(m->space, &advice, deadline);
+        return pacing_tidy(heap_of(m), &advice, deadline);
     }
 }
 
@@ -303,6 +312,30 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     return advice.credit ? ALLOCATOR_CREDIT_MAX : 0;
 }
 
+static bool pacing_owes_destructors(wr_heap *heap, uint64_t tasks) {
+    struct ledger ledger = pacing_open(heap, 0);
+    ledger.doomed_wait = heap->destructors.progress.stalled;
+    const bool owed = policy_owes_destructors(&heap->pacing.policy, &ledger, tasks);
+    lock_release(&heap->space.lock);
+    return owed;
+}
+
+bool pacing_run_destructors(struct mutator *m) {
+    wr_heap *const heap = heap_of(m);
+    const uint64_t slice_ns = wr_slice_ns(heap);
+    const bool worked = destructors_run(heap, os_now() + slice_ns);
+    if (PEEK(&m->space->has_destructors) && heap->helpers.count == 0 &&
+        pacing_owes_destructors(heap, 0)) {
+        stall_begin();
+        uint64_t tasks = 0;
+        do {
+            destructors_run_or_await(heap, slice_ns);
+        } while (pacing_owes_destructors(heap, ++tasks));
+        stall_end(&heap->recorder);
+    }
+    return worked;
+}
+
 void pacing_stress(struct mutator *m, bool safepoint) {
     wr_heap *const heap = heap_of(m);
     struct attachment *const self = attachment_of(m);
@@ -352,13 +385,13 @@ bool pacing_make_room(struct mutator *m, uint64_t size, unsigned attempt) {
 }
 
 void pacing_reclaim(wr_heap *heap, bool everything) {
-    pacing_tidy(&heap->space, &(struct advice){.task = TASK_SWEEP}, NEVER);
+    pacing_tidy(heap, &(struct advice){.task = TASK_SWEEP}, NEVER);
     destructors_finish(heap);
     const struct ledger ledger = pacing_open(heap, 0);
     const uint64_t keep = everything ? 0 : policy_keep(&heap->pacing.policy, &ledger);
     scavenge_restart(&heap->space);
     lock_release(&heap->space.lock);
-    pacing_tidy(&heap->space, &(struct advice){.task = TASK_SCAVENGE, .keep = keep}, NEVER);
+    pacing_tidy(heap, &(struct advice){.task = TASK_SCAVENGE, .keep = keep}, NEVER);
 }
 
 void pacing_collect_fully(struct mutator *m, struct request request) {
@@ -427,7 +460,7 @@ struct advice pacing_work_in_background(wr_heap *heap) {
         worked = (advice.request.what == WR_REQUEST_MAJOR && !pacing_confirm_idle_cycle(heap)) ||
                  pacing_pause(heap, advice.request);
     } else if (advice.task == TASK_SWEEP || advice.task == TASK_SCAVENGE) {
-        worked = pacing_tidy(&heap->space, &advice, 0);
+        worked = pacing_tidy(heap, &advice, 0);
     }
     advice.task = worked ? advice.task : TASK_NONE;
     return advice;

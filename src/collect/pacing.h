@@ -10,11 +10,12 @@
 struct pacing {
     struct policy policy;
     uint64_t external, external_removed;
-    uint64_t remembered;       /* places that threads have reported since the last collection */
-    _Atomic int64_t charges;   /* see pacing_charge */
-    _Atomic uint64_t releases; /* see pacing_note_release */
-    uint64_t past_charges;     /* all those before the last collection */
-    uint64_t old_charges;      /* those that have been promoted since the last cycle began */
+    uint64_t remembered;        /* places that threads have reported since the last collection */
+    _Atomic int64_t charges;    /* see pacing_charge */
+    _Atomic uint64_t releases;  /* see pacing_note_release */
+    _Atomic uint64_t dead_room; /* see marking_discount */
+    uint64_t past_charges;      /* all those before the last collection */
+    uint64_t old_charges;       /* those that have been promoted since the last cycle began */
     _Atomic uint64_t
         worker_alarm; /* when the background worker will wake; 0 once it has been woken */
 
@@ -57,6 +58,11 @@ INTERNAL size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint);
 
 /* At a safepoint: does what the thread has had to leave for one. */
 INTERNAL void pacing_catch_up(struct mutator *m);
+
+/* A slice of destructors. With no helper to run them, allocation could not wait for them, so the
+ * thread also pays here for what it has taken since it last came. False if it ran none. Safepoint.
+ */
+INTERNAL bool pacing_run_destructors(struct mutator *m);
 
 /* A full collection, with its sweep and destructors. */
 INTERNAL void pacing_collect_fully(struct mutator *m, struct request request);

@@ -6,17 +6,16 @@
 
 enum { REVIVE_STEP = 512 };
 
-/* What an ephemeron whose key has died keeps marked for nothing: itself, and its share of a table
- * that is at least a third full. */
-enum { DEAD_ENTRY_BYTES = sizeof(struct wr_ephemeron) + 64 };
+/* What an ephemeron whose key has died keeps marked for nothing: itself, and its place in a table.
+ */
+enum { DEAD_ENTRY_BYTES = sizeof(struct wr_ephemeron) + 36 };
 
 /* Rewrites each word that it is shown with what has become of its object. */
 struct clearer {
     wr_visitor visitor;
     struct trace *trace;
     struct finalizer_chain *dying;
-    uint64_t spent;   /* bytes that were marked for records which have now served their purpose */
-    uint64_t entries; /* how many of those are ephemerons */
+    uint64_t spent; /* bytes that were marked for records which have now served their purpose */
 };
 
 static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
@@ -38,7 +37,6 @@ static void weak_clear_ephemeron(struct clearer *clearer, struct wr_ephemeron *e
         POKE(&ephemeron->value, 0);
         const bool marked = !granule_test(trace->condemned, space_offset(trace->space, ephemeron));
         clearer->spent += marked ? DEAD_ENTRY_BYTES : 0;
-        clearer->entries += marked;
     }
 }
 
@@ -166,7 +164,6 @@ bool weak_clear_some(wr_heap *heap) {
                           &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer},
                           &heap->weak.cursor);
     heap->major.report.live = excess(heap->major.report.live, clearer.spent);
-    heap->weak.dead_entries += clearer.entries;
     return more;
 }
 

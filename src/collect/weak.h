@@ -10,9 +10,8 @@
 struct weak {
     struct finalizer_chain dying[GENERATIONS]; /* whose objects each trace has found dead */
     wr_finalizer *next_to_revive;
-    uint64_t marked;       /* the bytes that the major trace had, before it revived any */
-    size_t cursor;         /* of the clearing walk, in units */
-    uint64_t dead_entries; /* for the ledger */
+    uint64_t marked; /* the bytes that the major trace had, before it revived any */
+    size_t cursor;   /* of the clearing walk, in units */
 };
 
 /* Before a minor collection's trace: the roots among young handles and finalizers. They grow with

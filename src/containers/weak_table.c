@@ -6,11 +6,12 @@
 struct wr_weak_table {
     wr_map map;
     uint64_t markings; /* that had ended when the latest sweep began */
+    uint64_t reported; /* and that had begun when it last reported its spare room */
     size_t cursor;     /* the next position to sweep, or SIZE_MAX */
 };
 
 /* The positions that one put sweeps. A sweep is then over long before the next cycle. */
-enum { WEAK_TABLE_SWEEP_STEP = 16 };
+enum { WEAK_TABLE_SWEEP_STEP = 64 };
 
 WR_TYPE(weak_table_type, wr_weak_table, map.index.pages, map.pages, map.rebuild.next.pages,
         map.only.entries, map.only.hashes);
@@ -79,6 +80,20 @@ static wr_status weak_table_try_put(wr_thread *t, struct weak_table_roots *roots
     return roots->ephemeron ? weak_table_file(t, roots, call) : container_blame(call);
 }
 
+/* Room that was made for entries which have since died must not pass for alive, or it would earn
+ * the heap room for yet more of them. So each marking is told how much smaller the table could be.
+ */
+static void weak_table_report_room(wr_thread *t, wr_weak_table *table) {
+    enum { POSITION_BYTES = sizeof(struct map_entry) + sizeof(map_hash), INDEX_BYTES_USUAL = 16 };
+    const wr_map *const map = &table->map;
+    if (table->reported != markings_begun(t)) {
+        table->reported = markings_begun(t);
+        const size_t groups = map->index.mask + map->rebuild.next.mask;
+        marking_discount(t, excess(groups * sizeof(struct map_group) + map->room * POSITION_BYTES,
+                                   map->count * (POSITION_BYTES + INDEX_BYTES_USUAL)));
+    }
+}
+
 /* A dead entry that is still there in the next major cycle passes for alive, and earns the heap
  * room for yet more of them. */
 static void weak_table_sweep_some(wr_thread *t, wr_weak_table *table) {
@@ -106,6 +121,7 @@ wr_status wr_weak_table_put(wr_thread *t, wr_weak_table *table, void *key, void 
     if (!key) {
         return wr_fail(WR_BAD_ARGUMENT, "%s: the key is null", __func__);
     }
+    weak_table_report_room(t, table);
     weak_table_sweep_some(t, table);
     struct weak_table_roots roots = {&table->map, key, value, NULL};
     wr_frame frame;

@@ -67,9 +67,10 @@ static bool debt_passes_ceiling(const struct policy *policy, const struct ledger
     return ledger->heap + ledger->external + ledger->coming > policy->ceiling;
 }
 
-/* Outside memory that pending destructors or finalizers may free is no reason for a cycle. */
+/* Outside memory that pending destructors or finalizers may free is no reason for a cycle. While
+ * destructors are held up, one could only lengthen their queue. */
 static bool debt_is_in_doubt(const struct ledger *ledger) {
-    return ledger->external > 0 && ledger_awaited(ledger) != TASK_NONE;
+    return ledger->external > 0 && (ledger->doomed > 0 || ledger_awaited(ledger) != TASK_NONE);
 }
 
 /* Nor is what young objects may own, until a minor collection has looked. A cycle also waits, while
@@ -209,6 +210,18 @@ static struct advice debt_to_backlog(const struct policy *policy, const struct l
     return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
                            .again = task != TASK_NONE && size > near + ledger->coming};
+}
+
+/* It pays what allocation would have waited for. Having begun, it goes on with the whole backlog as
+ * a helper would, since the next cycle may be waiting for that. */
+bool policy_owes_destructors(struct policy *policy, const struct ledger *ledger, uint64_t tasks) {
+    const struct advice advice = debt_to_backlog(policy, ledger);
+    const uint64_t most = policy_most_tasks(excess(ledger_taken(ledger), policy->paid), false);
+    const bool owed =
+        ledger_awaited(ledger) == TASK_AWAIT_DESTRUCTORS &&
+        (advice.again || ((tasks > 0 || advice.task != TASK_NONE) && tasks + 1 < most));
+    policy->paid = owed ? policy->paid : ledger_taken(ledger);
+    return owed;
 }
 
 static bool debt_has_room_to_defer(const struct policy *policy, const struct ledger *ledger) {

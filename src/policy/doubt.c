@@ -1,7 +1,6 @@
 /* A destructor or finalizer may drop the last reference to other objects: by releasing a handle, or
  * by taking an entry out of a table. The cycle that found its object dead has marked those too.
- * Likewise it has marked the room that a weak table has made for dead entries. Were these taken to
- * be alive, the garbage of each cycle would earn the next one more headroom.
+ * Were these taken to be alive, the garbage of each cycle would earn the next one more headroom.
  *
  * They cannot be told from the rest, but all were either alive in the cycle before or promoted
  * since. So while there are signs of this, growth is believed only when the next cycle finds it
@@ -10,9 +9,6 @@
 
 /* What a finalizer may have let go of, if it has released no root. */
 #define DOUBT_PER_FINALIZER MIB
-
-/* What a weak table may have grown by, to hold an entry that was already dead. */
-enum { DOUBT_PER_ENTRY = 256 };
 
 /* The ceiling has room for being wrong by this much. */
 #define DOUBT_MIN (4 * MIB)
@@ -28,14 +24,15 @@ void doubt_after_start(struct policy *policy) {
     policy->doubt = (struct doubt){.believed = policy->live,
                                    .promoted = policy->promoted - policy->promoted_at_start,
                                    .finalizers = policy->start.finalizers,
-                                   .releases = policy->start.releases,
-                                   .dead_entries = policy->start.dead_entries};
+                                   .releases = policy->start.releases};
 }
 
 uint64_t doubt_discount(const struct policy *policy, const struct ledger *ledger, uint64_t marked) {
     const struct doubt *const doubt = &policy->doubt;
-    const uint64_t signs = (ledger->finalizers - doubt->finalizers) * DOUBT_PER_FINALIZER +
-                           (ledger->dead_entries - doubt->dead_entries) * DOUBT_PER_ENTRY;
+    /* The spare room of weak tables is known. But a table may keep it for good, and the heap must
+     * still have some of its own. */
+    marked -= least(ledger->dead_room, marked / 3);
+    const uint64_t signs = (ledger->finalizers - doubt->finalizers) * DOUBT_PER_FINALIZER;
     const uint64_t suspect =
         ledger->releases != doubt->releases ? doubt->promoted : least(doubt->promoted, signs);
     return greatest(excess(marked, excess(suspect, DOUBT_MIN)), least(marked, doubt->believed));

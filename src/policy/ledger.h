@@ -20,7 +20,7 @@ struct ledger {
     uint64_t finalizable;    /* the part of `old` that only queued finalizers keep */
     uint64_t finalizer_wait; /* like `doomed_wait`; NEVER if it is for this thread to run them */
     uint64_t finalizers;     /* all that have ever been queued */
-    uint64_t dead_entries;   /* all the ephemerons that major cycles have marked and then cleared */
+    uint64_t dead_room;      /* in weak tables, which the latest cycle marked for no living entry */
     uint64_t releases;       /* changes whenever a destructor or finalizer releases a root */
     uint64_t tables;         /* of roots, links and the like, beside the heap */
     uint64_t roots;          /* that the latest trace read */

@@ -57,10 +57,10 @@ struct tracking_plan {
 
 /* For judging what the latest cycle marks; see doubt.c. */
 struct doubt {
-    uint64_t believed;                           /* alive, by the cycle before */
-    uint64_t promoted;                           /* between the starts of the two */
-    uint64_t finalizers, releases, dead_entries; /* in the ledger, at the first of those */
-    uint64_t marked;                             /* 0 until the latest has ended */
+    uint64_t believed;             /* alive, by the cycle before */
+    uint64_t promoted;             /* between the starts of the two */
+    uint64_t finalizers, releases; /* in the ledger, at the first of those */
+    uint64_t marked;               /* 0 until the latest has ended */
 };
 
 struct surveys {
@@ -114,6 +114,8 @@ struct policy {
     unsigned rescues; /* cycles in a row in which that was much */
     unsigned meagre;  /* collections in a row that left an exhausted heap almost full */
 
+    uint64_t paid; /* what had been taken when a thread last owed destructors nothing more */
+
     /* Threads wait for others' holds until this time, and next when so much has been allocated. */
     uint64_t hold_wait_end, next_hold_wait;
 
@@ -155,6 +157,11 @@ INTERNAL struct advice policy_advise(struct policy *policy, const struct ledger 
 static inline uint64_t policy_most_tasks(uint64_t coming, bool again) {
     return 1 + coming / (again ? 4 * KIB : 32 * KIB);
 }
+
+/* For a thread that runs destructors because no helper can: whether it owes them another slice,
+ * after `tasks` of them. It asks until it does not. */
+INTERNAL bool policy_owes_destructors(struct policy *policy, const struct ledger *ledger,
+                                      uint64_t tasks);
 
 /* For the background worker, which looks this often while the heap is changing. */
 #define IDLE_TICK (250 * MILLISECOND)
@@ -307,6 +314,11 @@ static inline bool ledger_is_in_cycle(const struct ledger *ledger) {
 
 static inline uint64_t ledger_size(const struct ledger *ledger) {
     return ledger->old + ledger->young + ledger->external;
+}
+
+/* All that the program has ever taken. */
+static inline uint64_t ledger_taken(const struct ledger *ledger) {
+    return ledger->allocated + ledger->external + ledger->external_removed;
 }
 
 /* How long threads wait in vain for another. Where they queue for CPUs, it may await its turn. */

@@ -3,18 +3,37 @@
  * so a wake is never missed. */
 #include "trace/ephemerons.h"
 
+#include "os/memory.h"
 #include "trace/trace.h"
 
 /* The most of a list that is scanned in one step, and that is walked to join it to another. */
 enum { EPHEMERONS_SCAN_MAX = 1024, EPHEMERONS_JOIN_MAX = 16 };
 
-void ephemerons_begin(struct ephemeron_table *table, const struct space *space, bool in_steps) {
+/* A bucket for every one or two ephemerons, of those that fit in `bytes`. */
+static size_t ephemerons_buckets_for(const struct space *space, size_t bytes) {
     const size_t all = space->ephemerons ? space->ephemerons->units * UNIT : 0;
-    const size_t slots = (in_steps ? all : least(all, space->gauges.young_bytes + UNIT)) /
-                         sizeof(struct wr_ephemeron);
-    const size_t room = power_of_two_above(space->span / BITMAP_WORD_SPAN) / 2;
-    table->count = slots ? least(power_of_two_above(slots), room) : 0;
+    const size_t slots = least(all, bytes) / sizeof(struct wr_ephemeron);
+    return slots ? least(power_of_two_above(slots),
+                         power_of_two_above(space->span / BITMAP_WORD_SPAN)) /
+                       2
+                 : 0;
+}
+
+void ephemerons_begin(struct ephemeron_table *table, const struct space *space, bool in_steps) {
+    table->count =
+        ephemerons_buckets_for(space, in_steps ? SIZE_MAX : space->gauges.young_bytes + UNIT);
+    table->resident = greatest(table->resident, table->count);
     table->in_steps = in_steps;
+}
+
+bool ephemerons_release_some(struct ephemeron_table *table, const struct space *space) {
+    enum { STEP = 64 * KIB }; /* buckets */
+    if (table->resident <= greatest(ephemerons_buckets_for(space, SIZE_MAX), STEP)) {
+        return false;
+    }
+    table->resident -= STEP;
+    os_discard((void *)&table->buckets[table->resident], STEP * sizeof(void *));
+    return true;
 }
 
 /* The heap is cut into stretches of a granule for each bucket, and each stretch maps onto the table

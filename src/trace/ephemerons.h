@@ -27,12 +27,17 @@ struct wr_ephemeron {
 struct ephemeron_table {
     struct wr_ephemeron **buckets; /* all NULL between traces */
     size_t count;                  /* a power of two, or 0 if the heap has no ephemerons */
+    size_t resident;               /* the buckets that may have pages */
     bool in_steps;                 /* whether part of a list may be put back */
 };
 
 /* Sizes the table for the ephemerons that exist. */
 INTERNAL void ephemerons_begin(struct ephemeron_table *table, const struct space *space,
                                bool in_steps);
+
+/* Between traces, under the space's lock: returns some of the pages that the table no longer needs.
+ * False if there are none. */
+INTERNAL bool ephemerons_release_some(struct ephemeron_table *table, const struct space *space);
 
 /* Shows `visitor` the value of each ephemeron in a list, or leaves it waiting. One that has just
  * been claimed is the head of a list, usually of one. Returns how many it dealt with. */

@@ -124,8 +124,8 @@ static void hashes_and_the_table_of_ephemerons_are_in_the_ledger(fixture *f) {
     f->roots[0] = NULL;
     wr_collect(f->t);
     wr_collect(f->t);
-    assert_in_range(policy->side_tables, CELLS * sizeof(void *),
-                    2 * CELLS * sizeof(void *) + hashes);
+    assert_in_range(policy->side_tables, CELLS * sizeof(void *) / 2,
+                    CELLS * sizeof(void *) + hashes);
 }
 
 static void so_are_records_that_the_collector_has_freed(fixture *f) {
@@ -139,6 +139,39 @@ static void so_are_records_that_the_collector_has_freed(fixture *f) {
     }
     wr_collect(f->t);
     assert_in_range(f->heap->pacing.policy.side_tables, 3 * MB, 5 * MB);
+}
+
+static void the_table_of_ephemerons_goes_back_after_them(fixture *f) {
+    enum { COUNT = 300000 };
+    const struct ephemeron_table *const table = &f->heap->traces[MAJOR].ephemerons;
+    f->roots[0] = wr_alloc_pointers(f->t, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        wr_ephemeron *const ephemeron = wr_ephemeron_new(f->t, f->roots[0], NULL);
+        WR_SET(f->t, ((wr_ephemeron **)f->roots[0])[i], ephemeron);
+    }
+    wr_collect(f->t);
+    assert_true(table->resident >= COUNT / 2);
+    f->roots[0] = NULL;
+    wr_collect(f->t);
+    assert_true(table->resident < COUNT / 4);
+}
+
+/* The table's index grows for entries that are dead, and stays large. */
+static void the_room_for_dead_weak_entries_is_not_alive(fixture *f) {
+    enum { LIVING = 50000, DEAD = 3 * LIVING };
+    f->roots[0] = wr_weak_table_new(f->t);
+    f->roots[1] = wr_alloc_pointers(f->t, LIVING);
+    uint64_t alive = 0;
+    for (size_t i = 0; i < LIVING + 3 * DEAD; i++) {
+        if (i >= LIVING && (i - LIVING) % DEAD == 0) {
+            wr_collect(f->t);
+            alive = alive ? alive : wr_bytes_used(f->heap);
+        }
+        void *const key = wr_alloc_bytes(f->t, WR_GRANULE);
+        WR_SET(f->t, ((void **)f->roots[1])[i % LIVING], key);
+        assert_int_equal(wr_weak_table_put(f->t, f->roots[0], key, key), WR_OK);
+    }
+    assert_in_range(f->heap->pacing.policy.live, alive / 2, alive / 3 * 4);
 }
 
 static void trace_cell(void *object, wr_visitor *visitor) {
@@ -165,6 +198,13 @@ static void give_back_a_mebibyte(void *object) {
 }
 WR_TYPE_WITH(image_type, 0, give_back_a_mebibyte, cell, next);
 
+static void give_it_back_slowly(void *object) {
+    for (const uint64_t end = os_now() + 50 * MICROSECOND; os_now() < end;) {
+    }
+    give_back_a_mebibyte(object);
+}
+WR_TYPE_WITH(slow_image_type, 0, give_it_back_slowly, cell, next);
+
 /* The test runs the destructors, so that it does not depend on when a helper gets a CPU. */
 static void outside_memory_counts_like_the_heap_beside_it(fixture *f) {
     enum { IMAGES = 50 };
@@ -179,6 +219,21 @@ static void outside_memory_counts_like_the_heap_beside_it(fixture *f) {
         assert_in_range(stats.heap_bytes + stats.external_bytes, 0, (2 * (32 + IMAGES) + 32) * MB);
     }
     assert_in_range(stats_of(f->heap).major_collections, 1, 150);
+}
+
+/* A slice is so short that it runs one destructor. */
+static void yielding_keeps_up_with_outside_memory_if_there_is_no_helper(fixture *f) {
+    enum { IMAGES = 20, PER_YIELD = 4 };
+    wr_set_context(f->heap, f->heap);
+    f->roots[0] = wr_alloc_pointers(f->t, IMAGES);
+    for (size_t i = 0; i < 50 * IMAGES; i++) {
+        WR_SET(f->t, ((cell **)f->roots[0])[i % IMAGES], cell_new(f->t, &slow_image_type, i));
+        wr_external_add(f->t, MB);
+        if (i % PER_YIELD == 0) {
+            wr_yield(f->t);
+        }
+        assert_in_range(stats_of(f->heap).external_bytes, 0, (2 * IMAGES + 32) * MB);
+    }
 }
 
 /* The long pause goal keeps a busy machine from promoting garbage unseen. */
@@ -361,10 +416,15 @@ int main(void) {
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
         test_with(hashes_and_the_table_of_ephemerons_are_in_the_ledger, "roots=precise,workers=0"),
+        test_with(the_table_of_ephemerons_goes_back_after_them, "roots=precise,workers=0"),
         test_with(so_are_records_that_the_collector_has_freed, "workers=0"),
+        test_with(the_room_for_dead_weak_entries_is_not_alive,
+                  "roots=precise,workers=0,collector=mark-sweep,growth=10000"),
         test_with(a_hold_that_passes_the_ceiling_is_paid_for_with_several_pauses,
                   "roots=precise,workers=0,pause=100us"),
         test_with(outside_memory_counts_like_the_heap_beside_it, precise),
+        test_with(yielding_keeps_up_with_outside_memory_if_there_is_no_helper,
+                  "roots=precise,workers=0,slice=20us,incremental=off"),
         test_with(an_old_object_is_found_dead_though_nothing_else_survives,
                   "roots=precise,pause=60s"),
         test_with(buffers_that_are_revived_for_finalizers_do_not_pile_up,

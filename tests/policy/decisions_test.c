@@ -69,17 +69,19 @@ static void side_tables_come_out_of_the_room_for_objects(void **state) {
     assert_int_equal(policy.ceiling, new_policy().ceiling);
 }
 
-static void growth_among_dead_weak_entries_is_believed_only_if_it_lasts(void **state) {
+static void the_spare_room_of_weak_tables_is_not_alive(void **state) {
     (void)state;
     struct ledger ledger;
     struct policy policy = settled_policy(&ledger);
-    policy_after_minor(&policy, &ledger, NULL, 60 * MIB);
-    ledger.old = 160 * MIB;
-    ledger.dead_entries = 500000;
+    ledger.old = 130 * MIB;
+    ledger.dead_room = 30 * MIB;
+    for (int cycle = 0; cycle < 3; cycle++) {
+        run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+        assert_int_equal(policy.live, 100 * MIB);
+    }
+    ledger.dead_room = ledger.old;
     run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
-    assert_in_range(policy.live, 100 * MIB, 110 * MIB);
-    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
-    assert_int_equal(policy.live, 160 * MIB);
+    assert_true(policy.goal > ledger.old + ledger.old / 10);
 }
 
 /* The program runs the destructors itself, so nobody waits for them. */
@@ -90,18 +92,45 @@ static void outside_memory_is_alive_only_if_destructors_leave_it(void **state) {
     ledger.external = 90 * MIB;
     ledger.doomed = KIB;
     ledger.doomed_wait = NEVER;
-    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
-    assert_int_equal(policy.external_live, 0);
-
-    struct policy neglected = policy;
-    run_cycle(&neglected, &ledger, (struct major_report){.live = ledger.old});
-    assert_int_equal(neglected.external_live, 90 * MIB);
+    for (int cycle = 0; cycle < 3; cycle++) {
+        run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+        assert_int_equal(policy.external_live, 0);
+    }
+    ledger.young = MIB;
+    policy.nursery.external = ledger.external = 900 * MIB;
+    assert_false(policy_cycle_is_due(&policy, &ledger));
 
     ledger.external = 30 * MIB;
     ledger.external_removed = 60 * MIB;
     ledger.doomed = 0;
     policy_observe(&policy, &ledger);
     assert_int_equal(policy.external_live, 30 * MIB);
+}
+
+static uint64_t slices_of_destructors(struct policy *policy, const struct ledger *ledger) {
+    uint64_t tasks = 0;
+    while (tasks < 1000 && policy_owes_destructors(policy, ledger, tasks)) {
+        tasks++;
+    }
+    return tasks;
+}
+
+static void a_thread_that_runs_destructors_pays_in_proportion_until_the_ceiling(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.allocated = GIB;
+    ledger.doomed = 10 * MIB;
+    assert_int_equal(slices_of_destructors(&policy, &ledger), 0);
+    ledger.allocated += MIB;
+    ledger.doomed = policy.ceiling / 8 * 7 - ledger.old;
+    policy.goal = ledger.old + 10 * MIB;
+    assert_int_equal(slices_of_destructors(&policy, &ledger), 32);
+    assert_int_equal(slices_of_destructors(&policy, &ledger), 0);
+    ledger.doomed = policy.ceiling - ledger.old;
+    assert_int_equal(slices_of_destructors(&policy, &ledger), 1000);
+    ledger.doomed_wait = SECOND;
+    assert_int_equal(slices_of_destructors(&policy, &ledger), 0);
 }
 
 static void room_for_unrun_finalizers_goes_when_they_are_run(void **state) {
@@ -155,8 +184,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own),
         cmocka_unit_test(side_tables_come_out_of_the_room_for_objects),
-        cmocka_unit_test(growth_among_dead_weak_entries_is_believed_only_if_it_lasts),
+        cmocka_unit_test(the_spare_room_of_weak_tables_is_not_alive),
         cmocka_unit_test(outside_memory_is_alive_only_if_destructors_leave_it),
+        cmocka_unit_test(a_thread_that_runs_destructors_pays_in_proportion_until_the_ceiling),
         cmocka_unit_test(room_for_unrun_finalizers_goes_when_they_are_run),
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
