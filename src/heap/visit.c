@@ -255,10 +255,13 @@ static ALWAYS_INLINE void visit_window(wr_visitor *visitor, const struct bin *bi
     const bool conservative = bin->flags & (WR_CONSERVATIVE | TYPE_AMBIGUOUS);
     for (uint64_t bits = window.pointers | window.tagged; bits; bits &= bits - 1) {
         any_word *const word = &words[lowest_bit(bits)];
-        if (conservative) {
-            visit_conservative(visitor, load_foreign(word), word);
-        } else {
+        if (!conservative) {
             visit_exact(visitor, word, window.tagged & bits & -bits);
+            continue;
+        }
+        const wr_word value = load_foreign(word);
+        if (space_decode_ambiguous(visitor->space, value) < visitor->space->span) {
+            visit_conservative(visitor, value, word);
         }
     }
 }
