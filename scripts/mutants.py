@@ -30,7 +30,7 @@ MUTANTS = [
     ("copy-not-remembered", "mutator/barrier.c",
      "barrier_log_place(m, word, wr_word_at(source + (word - from)));", ""),
     ("bulk-write-not-shaded", "mutator/barrier.c",
-     "barrier_log_overwritten(m, at);", ""),
+     "barrier_shade_range(m, from, size);", ""),
     ("callback-not-shaded", "mutator/barrier.c",
      "            barrier_shade_part(m, part_whole(slot->start));\n", ""),
     ("log-lost-at-detach", "mutator/mutator.c",
@@ -83,7 +83,7 @@ MUTANTS = [
     ("local-handle-not-shaded", "mutator/scopes.c",
      "barrier_drop(mutator_of(t, __func__)->world, item->object);", ""),
     ("frozen-frame-not-shaded", "mutator/frozen.c",
-     "frozen->unshaded = frozen_count(frozen);", "frozen->unshaded = 0;"),
+     "frozen->unshaded = extent.high - extent.low;", "(void)extent;"),
 ]
 
 

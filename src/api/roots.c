@@ -10,8 +10,10 @@ static wr_status root_register(wr_heap *heap, struct counted_set *set, struct re
     const wr_type *const element = key.element;
     key.element = element ? type_retain(&heap->space, element) : NULL;
     const bool added = (key.element || !element) && counted_add(set, &heap->space.arena, key);
-    if (key.element && key.count * visit_stride(key.element) >= UNIT) {
-        root_pages_forget_log(&heap->space.root_pages, registration_range(key));
+    const struct os_range extent =
+        key.element ? visit_extent(key.address, key.count, key.element) : (struct os_range){0, 0};
+    if (key.element && visit_may_skip(extent, key.element)) {
+        root_pages_forget(&heap->space.root_pages, extent, PAGE_REGISTERED);
     }
     lock_release(&heap->space.lock);
     return added ? WR_OK : wr_fail(WR_NO_MEMORY, "%s: out of memory", call);

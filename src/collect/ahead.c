@@ -24,7 +24,7 @@ static struct root_pages *ahead_find_roots(struct pause *pause, enum root_pass p
 }
 
 void ahead_forget(wr_heap *heap) {
-    root_pages_forget_log(&heap->space.root_pages, EVERYWHERE);
+    root_pages_forget(&heap->space.root_pages, EVERYWHERE, PAGE_LOGGED);
     heap->ahead.bytes = 0;
 }
 

@@ -10,7 +10,7 @@
 enum page_state {
     PAGE_PLAIN,      /* no word on it points into the heap */
     PAGE_LOGGED,     /* those that do are in the log that the next major cycle starts from */
-    PAGE_REGISTERED, /* that holds only for the traced words of registered ranges */
+    PAGE_REGISTERED, /* of those, only the words that registered ranges trace are in it */
     PAGE_OLD,        /* it points to old objects */
     PAGE_UNREAD,     /* it may do so */
     PAGE_YOUNG,      /* or to young ones, since it has been written */

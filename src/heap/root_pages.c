@@ -147,11 +147,11 @@ struct os_range root_pages_next(struct root_pages *pages, struct os_range *rest,
     return scanned <= pages->allowance ? piece : (struct os_range){0, 0};
 }
 
-void root_pages_forget_log(struct root_pages *pages, struct os_range range) {
+void root_pages_forget(struct root_pages *pages, struct os_range range, enum page_state from) {
     const struct page_runs *const runs = &pages->list.listed;
     for (size_t i = page_runs_find(runs, range.low);
          i < runs->count && runs->items[i].range.low < range.high; i++) {
-        if (runs->items[i].state == PAGE_LOGGED || runs->items[i].state == PAGE_REGISTERED) {
+        if (runs->items[i].state >= from && runs->items[i].state < PAGE_OLD) {
             runs->items[i].state = PAGE_OLD;
         }
     }

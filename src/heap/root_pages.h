@@ -38,7 +38,7 @@ struct root_pages {
     /* What a pass has found. Every word of the second is an ambiguous root. */
     struct ranges *found, *found_ambiguous;
     size_t found_bytes;
-    struct ranges *chosen;
+    struct ranges *chosen;                   /* see root_choose_pages */
     uintptr_t logged_to, read_to, chosen_to; /* where each kind of reading ahead last stopped */
     size_t gained, lost; /* bytes: that the last survey listed, and that have left since */
 };
@@ -64,8 +64,9 @@ static inline void root_pages_drop_all(struct root_pages *pages) {
     pages->lost = pages->gained;
 }
 
-/* For when the log has been used or thrown away, or does not hold all the roots in a range. Needs
- * only the space's lock. */
-INTERNAL void root_pages_forget_log(struct root_pages *pages, struct os_range range);
+/* Makes the logged pages in a range PAGE_OLD again, from a state on: for when the log has been used
+ * or thrown away, or lacks a new range's words. Needs only the space's lock. */
+INTERNAL void root_pages_forget(struct root_pages *pages, struct os_range range,
+                                enum page_state from);
 
 #endif

@@ -124,7 +124,7 @@ static OS_VECTOR_CODE const any_word *visit_skip_plain(const struct space *space
 static struct os_range visit_next_piece(const wr_visitor *visitor, struct os_range *rest,
                                         bool ambiguous) {
     const struct os_range whole = *rest;
-    if (visitor->pages && whole.low + UNIT <= whole.high) {
+    if (visitor->pages && whole.low + VISIT_SKIP_MIN <= whole.high) {
         return root_pages_next(visitor->pages, rest, ambiguous);
     }
     rest->low = rest->high;
@@ -188,34 +188,43 @@ void visit_ambiguous(wr_visitor *visitor, struct os_range range) {
     }
 }
 
-static void visit_fields(wr_visitor *visitor, char *value, const wr_type *type) {
+static void visit_fields(wr_visitor *visitor, uintptr_t value, const wr_type *type,
+                         struct os_range piece) {
     for (size_t i = 0; i < type->field_count; i++) {
         const wr_field *const field = &type->fields[i];
-        for (size_t at = 0; at < field->size; at += WORD_SIZE) {
-            visitor->exact(visitor, (any_word *)(value + field->offset + at), field->tagged);
+        const uintptr_t low = value + field->offset;
+        const uintptr_t high = least(low + field->size, piece.high);
+        for (uintptr_t at = low + round_down(excess(piece.low, low), WORD_SIZE); at < high;
+             at += WORD_SIZE) {
+            visitor->exact(visitor, (any_word *)at, field->tagged);
+        }
+    }
+}
+
+void visit_values_in(wr_visitor *visitor, const void *values, const wr_type *type,
+                     struct os_range part) {
+    if (type->flags & WR_CONSERVATIVE) {
+        visit_ambiguous(visitor, part);
+        return;
+    }
+    while (part.low < part.high) {
+        const struct os_range piece = visit_next_piece(visitor, &part, false);
+        const size_t before = excess(piece.low, (uintptr_t)values);
+        for (uintptr_t at = piece.low - (before ? before % type->size : 0);
+             visitor->exact && piece.low < piece.high && at < piece.high; at += type->size) {
+            visit_fields(visitor, at, type, piece);
         }
     }
 }
 
 void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type) {
-    const uintptr_t low = (uintptr_t)values;
-    if (type->flags & WR_CONSERVATIVE) {
-        visit_ambiguous(visitor, (struct os_range){low, low + count * visit_stride(type)});
+    if (!visit_calls_back(type)) {
+        visit_values_in(visitor, values, type, visit_extent(values, count, type));
         return;
     }
-    for (size_t i = 0; type->trace && visitor->exact && i < count; i++) {
+    for (size_t i = 0; visitor->exact && i < count; i++) {
         callback_context = callback_context_of(visitor->space, type);
         type->trace((char *)values + i * type->size, visitor);
-    }
-    /* A value that lies across a page that is skipped may be visited with both pieces. */
-    for (struct os_range rest = {low, low + count * type->size};
-         !type->trace && rest.low < rest.high;) {
-        const struct os_range piece = visit_next_piece(visitor, &rest, false);
-        const size_t skew = piece.low > low ? (piece.low - low) % type->size : 0;
-        for (uintptr_t at = piece.low - skew;
-             visitor->exact && piece.low < piece.high && at < piece.high; at += type->size) {
-            visit_fields(visitor, (char *)at, type);
-        }
     }
 }
 

@@ -83,13 +83,28 @@ INTERNAL void visit_ambiguous(wr_visitor *visitor, struct os_range range);
 INTERNAL void visit_conservative(wr_visitor *visitor, wr_word value, const any_word *word);
 INTERNAL void visit_conservative_range(wr_visitor *visitor, struct os_range range);
 
-/* How far apart values of a type lie. A conservative type may have no size of its own. */
-static inline size_t visit_stride(const wr_type *type) {
-    return type->flags & WR_CONSERVATIVE ? greatest(type->size, WORD_SIZE) : type->size;
+/* Where `count` values of a type lie. A conservative type may have no size of its own. */
+static inline struct os_range visit_extent(const void *values, size_t count, const wr_type *type) {
+    const size_t size =
+        type->flags & WR_CONSERVATIVE ? greatest(type->size, WORD_SIZE) : type->size;
+    return (struct os_range){(uintptr_t)values, (uintptr_t)values + count * size};
 }
 
-/* `count` values outside the heap, each laid out as `type`. */
+static inline bool visit_calls_back(const wr_type *type) {
+    return type->trace && !(type->flags & WR_CONSERVATIVE);
+}
+
+/* Whether a visit of values may skip any of them for the state of their pages. */
+#define VISIT_SKIP_MIN UNIT
+static inline bool visit_may_skip(struct os_range extent, const wr_type *type) {
+    return extent.high - extent.low >= VISIT_SKIP_MIN && !visit_calls_back(type);
+}
+
+/* `count` values outside the heap, each laid out as `type`; and for a type that does not call back,
+ * only their words in `part`. */
 INTERNAL void visit_values(wr_visitor *visitor, void *values, size_t count, const wr_type *type);
+INTERNAL void visit_values_in(wr_visitor *visitor, const void *values, const wr_type *type,
+                              struct os_range part);
 
 /* What wr_context returns. */
 INTERNAL THREAD_LOCAL void *callback_context;

@@ -34,25 +34,12 @@ static void barrier_flush_places(struct mutator *m) {
     log->count = 0;
 }
 
-static void barrier_flush_overwritten(struct mutator *m) {
-    struct barrier_log *const log = &m->overwritten;
-    struct trace *const major = m->world->major;
-    const size_t extent = PEEK(&m->space->extent);
-    for (size_t i = 0; i < log->count; i++) {
-        const size_t offset = least(space_decode(m->space, log->entries[i], false), extent);
-        __builtin_prefetch(&major->condemned[offset / BITMAP_WORD_SPAN]);
-        __builtin_prefetch(&m->space->units[offset / UNIT]);
+static void barrier_shade_words(struct mutator *m, const any_word *words, size_t count) {
+    trace_shade_words(m->world->major, words, count, false);
+    if (m->space->tags.address != ~(wr_word)0) {
+        trace_shade_words(m->world->major, words, count, true);
     }
-    for (size_t i = 0; i < log->count; i++) {
-        const size_t plain = space_decode(m->space, log->entries[i], false);
-        const size_t tagged = space_decode(m->space, log->entries[i], true);
-        trace_shade(major, plain);
-        if (tagged != plain) {
-            trace_shade(major, tagged);
-        }
-    }
-    m->shaded += log->count;
-    log->count = 0;
+    m->shaded += count;
 }
 
 void barrier_flush(struct mutator *m) {
@@ -60,7 +47,8 @@ void barrier_flush(struct mutator *m) {
         barrier_flush_places(m);
     }
     cards_flush(m);
-    barrier_flush_overwritten(m);
+    barrier_shade_words(m, m->overwritten.entries, m->overwritten.count);
+    m->overwritten.count = 0;
 }
 
 void barrier_configure(struct mutator *m) {
@@ -306,10 +294,23 @@ static ALWAYS_INLINE void barrier_log_copied(struct mutator *m, size_t from, con
     }
 }
 
+/* A long range is a log already. */
+static void barrier_shade_range(struct mutator *m, size_t from, size_t size) {
+    const size_t end = round_up(from + size, WORD_SIZE);
+    size_t at = round_down(from, WORD_SIZE);
+    poison_excuse(m->space, (struct os_range){m->thread.base + at, m->thread.base + end});
+    for (; end - at >= BARRIER_LOG_SIZE * WORD_SIZE; at += BARRIER_LOG_SIZE * WORD_SIZE) {
+        barrier_shade_words(m, (const any_word *)(m->thread.base + at), BARRIER_LOG_SIZE);
+        barrier_make_room(m);
+    }
+    for (; at < end; at += WORD_SIZE) {
+        barrier_log_overwritten(m, at);
+    }
+}
+
 /* The barrier for a copy to part of an old object, or with no source for a clearing. */
 static ALWAYS_INLINE void barrier_before_range(struct mutator *m, const struct slot *slot,
                                                size_t from, const char *source, size_t size) {
-    const uintptr_t target = m->thread.base + from;
     if (!source && m->world->audits_stores) {
         barrier_log(m, &m->places, from, true);
     }
@@ -323,11 +324,7 @@ static ALWAYS_INLINE void barrier_before_range(struct mutator *m, const struct s
         return;
     }
     if (world_is_marking(m->world)) {
-        poison_excuse(m->space, (struct os_range){round_down(target, WORD_SIZE),
-                                                  round_up(target + size, WORD_SIZE)});
-        for (size_t at = round_down(from, WORD_SIZE); at < from + size; at += WORD_SIZE) {
-            barrier_log_overwritten(m, at);
-        }
+        barrier_shade_range(m, from, size);
     }
     if (remembers) {
         poison_excuse(m->space, (struct os_range){(uintptr_t)source, (uintptr_t)source + size});

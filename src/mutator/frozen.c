@@ -2,8 +2,9 @@
 
 #include "mutator/world.h"
 
-static size_t frozen_count(const struct frozen *frozen) {
-    return frozen->frame ? frozen->frame->count & ~WR_LIBRARY_FRAME_ : 0;
+static struct os_range frozen_extent(const wr_frame *frame) {
+    return frame ? visit_extent(frame->slots, frame->count & ~WR_LIBRARY_FRAME_, frame->element)
+                 : (struct os_range){0, 0};
 }
 
 /* With no barrier a cycle has no snapshot, and needs the frame at its end. */
@@ -43,13 +44,13 @@ void frozen_thaw(struct mutator *m) {
 }
 
 size_t frozen_young_words(const struct frozen *frozen) {
-    return frozen->frame && !frozen->old
-               ? frozen_count(frozen) * frozen->frame->element->size / WORD_SIZE
-               : 0;
+    const struct os_range extent = frozen_extent(frozen->old ? NULL : frozen->frame);
+    return (extent.high - extent.low) / WORD_SIZE;
 }
 
 void frozen_begin_marking(struct frozen *frozen) {
-    frozen->unshaded = frozen_count(frozen);
+    const struct os_range extent = frozen_extent(frozen->frame);
+    frozen->unshaded = extent.high - extent.low;
 }
 
 bool frozen_shade_some(struct mutator *m) {
@@ -58,10 +59,10 @@ bool frozen_shade_some(struct mutator *m) {
         return false;
     }
     const wr_frame *const frame = m->frozen.frame;
-    const size_t size = visit_stride(frame->element);
-    const size_t from = excess(to, FROZEN_STEP / size + 1);
-    visit_values(&m->world->major->shader, (char *)frame->slots + from * size, to - from,
-                 frame->element);
+    const uintptr_t low = (uintptr_t)frame->slots;
+    const size_t from = round_down(to - 1, FROZEN_STEP);
+    visit_values_in(&m->world->major->shader, frame->slots, frame->element,
+                    (struct os_range){low + from, low + to});
     m->frozen.unshaded = from;
     return true;
 }

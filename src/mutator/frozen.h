@@ -16,14 +16,15 @@ struct mutator;
 
 struct frozen {
     const wr_frame *frame; /* or NULL */
-    bool old;
+    bool old;              /* it has been through a minor collection */
 
-    /* This many values are still to be shaded, and the frame stays until they are. It falls under
-     * the space's lock. */
+    /* This many bytes are still to be shaded, and the frame stays until they are. Lowered under the
+     * space's lock. */
     _Atomic size_t unshaded;
 };
 
-/* wr_frame_push and wr_frame_pop for such values. Popping is a safepoint. */
+/* wr_frame_push and wr_frame_pop for such values, whose type has no callback. Popping is a
+ * safepoint. */
 INTERNAL void frozen_push(wr_thread *t, wr_frame *frame, const void *values, size_t count,
                           const wr_type *type);
 INTERNAL void frozen_pop(wr_thread *t, wr_frame *frame);

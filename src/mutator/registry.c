@@ -135,25 +135,17 @@ struct range_visit {
     wr_visitor *adapter; /* NULL if its words are exact */
 };
 
-static void registry_visit_values(const struct range_visit *visit, size_t from, size_t to) {
-    const wr_type *const type = visit->key.element;
-    char *const values = (char *)visit->key.address + from * visit_stride(type);
-    if (!visit->adapter || (type->flags & WR_CONSERVATIVE)) {
-        visit_values(visit->visitor, values, to - from, type);
-    } else if (registry_is_all_references(type)) {
-        const uintptr_t low = (uintptr_t)values;
-        visit_ambiguous(visit->visitor, (struct os_range){low, low + (to - from) * type->size});
-    } else {
-        visit_values(visit->adapter, values, to - from, type);
-    }
-}
-
-static void registry_visit_values_on(void *data, struct os_range pages) {
+static void registry_visit_part(void *data, struct os_range pages) {
     const struct range_visit *const visit = data;
-    const uintptr_t low = (uintptr_t)visit->key.address;
-    const size_t size = visit_stride(visit->key.element);
-    registry_visit_values(visit, excess(pages.low, low) / size,
-                          least((pages.high - low - 1) / size + 1, visit->key.count));
+    const wr_type *const type = visit->key.element;
+    const struct os_range whole = visit_extent(visit->key.address, visit->key.count, type);
+    const struct os_range part = {greatest(whole.low, pages.low), least(whole.high, pages.high)};
+    if (visit->adapter && ((type->flags & WR_CONSERVATIVE) || registry_is_all_references(type))) {
+        visit_ambiguous(visit->visitor, part);
+    } else {
+        visit_values_in(visit->adapter ? visit->adapter : visit->visitor, visit->key.address, type,
+                        part);
+    }
 }
 
 void registry_visit_ranges(const struct registry *registry, wr_visitor *visitor, bool ambiguous,
@@ -166,13 +158,17 @@ void registry_visit_ranges(const struct registry *registry, wr_visitor *visitor,
                     .pages = visitor->pages},
         .inner = visitor};
     for (size_t i = 0; i < registry->ranges.count; i++) {
-        struct range_visit visit = {counted_at(&registry->ranges, i), visitor,
-                                    ambiguous ? &adapter.visitor : NULL};
-        const struct os_range range = registration_range(visit.key);
-        if (!only) {
-            registry_visit_values(&visit, 0, visit.key.count);
-        } else if (range.high - range.low >= UNIT) {
-            ranges_each(only, range, registry_visit_values_on, &visit);
+        const struct registration key = counted_at(&registry->ranges, i);
+        const struct os_range extent = visit_extent(key.address, key.count, key.element);
+        struct range_visit visit = {key, visitor, ambiguous ? &adapter.visitor : NULL};
+        if (only) {
+            ranges_each(visit_may_skip(extent, key.element) ? only : NULL, extent,
+                        registry_visit_part, &visit);
+        } else if (visit_calls_back(key.element)) {
+            visit_values(ambiguous ? &adapter.visitor : visitor, key.address, key.count,
+                         key.element);
+        } else {
+            registry_visit_part(&visit, extent);
         }
     }
     adapter_flush(&adapter);
@@ -185,6 +181,7 @@ static void registry_call_each(const struct counted_set *set, wr_visitor *visito
     }
 }
 
+/* A cycle that starts from the log may skip more pages of the ranges than of other roots. */
 void registry_visit_roots(const struct registry *registry, wr_visitor *visitor, bool ambiguous) {
     const bool from_log = visitor->pages && visitor->pages->skip == PAGE_LOGGED;
     visitor->root_kind = "registered root";

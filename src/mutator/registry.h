@@ -16,11 +16,6 @@ struct registry {
     size_t pin_cursor;
 };
 
-static inline struct os_range registration_range(struct registration key) {
-    const uintptr_t low = (uintptr_t)key.address;
-    return (struct os_range){low, low + key.count * visit_stride(key.element)};
-}
-
 /* The set in which a range belongs. */
 static inline struct counted_set *registry_set_for(struct registry *registry,
                                                    struct registration range) {
@@ -44,8 +39,7 @@ INTERNAL bool registry_visit_some_pins(struct registry *registry, wr_visitor *vi
 INTERNAL void registry_visit_roots(const struct registry *registry, wr_visitor *visitor,
                                    bool ambiguous);
 
-/* The ranges alone. With `only`, just the values on those pages, and none of a range that is too
- * short for any visit to skip. */
+/* The ranges alone. With `only`, just the words on those pages that a later visit may skip. */
 INTERNAL void registry_visit_ranges(const struct registry *registry, wr_visitor *visitor,
                                     bool ambiguous, const struct ranges *only);
 

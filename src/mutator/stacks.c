@@ -348,6 +348,7 @@ void stack_drop_own(struct mutator *m) {
 
 void stack_replace_lost(struct mutator *m) {
     stack_forget_frames(m);
+    m->frozen.unshaded = 0;
     stack_abandon(&m->own_stack);
     stack_drop_own(m);
     m->own_stack = (wr_stack){0};

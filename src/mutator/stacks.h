@@ -36,7 +36,7 @@ struct local_handles {
     size_t old; /* this many have not changed since the last minor collection */
 
     /* This many are still to be shaded for the major cycle, and none may be dropped before that. It
-     * falls under the space's lock, and only a thread's own stack has any. */
+     * is lowered under the space's lock, and only a thread's own stack has any. */
     _Atomic size_t unshaded;
     uint64_t last_stamp;
 };

@@ -116,14 +116,16 @@ static void stop_press(struct stop *stop, struct mutator *m) {
         if (lateness->interruptible && lateness->cpu_signalled == 0) {
             lateness->cpu_signalled = lateness->cpu_now;
         }
-        stop->sleepers +=
+        const bool sleeps =
             interrupt_thread(host, stop->effort == STOP_POLITE || !lateness->interruptible) &&
             !m->world->stop_anywhere;
+        stop->sleepers += sleeps && !lateness->asleep;
+        lateness->asleep |= sleeps;
     }
 }
 
 /* A crowd of threads that have begun to wait is signalled a few at a time, by stops that are then
- * called off. Once each could have had its turn, their waits are evidently too short for that. */
+ * called off. If they wake too soon for that to end, a stop signals them all. */
 static bool stop_has_met_crowd(const struct stop *stop) {
     return stop->sleepers > STOP_SLEEPERS && stop->effort == STOP_IF_PROMPT &&
            stop->world->sleepers_signalled < stop->world->mutator_count;
@@ -229,7 +231,9 @@ static void stop_begin(struct stop *stop) {
     for (struct mutator *m = world->mutators; m; m = m->next) {
         struct lateness *const lateness = &m->lateness;
         lateness->cpu_signalled = 0;
-        m->wants_cpu = m->host->state == HOST_RUNNING && !mutator_is_left(m);
+        lateness->asleep = false;
+        const enum host_state state = m->host->state;
+        m->wants_cpu = (state == HOST_RUNNING || state == HOST_INTERRUPTED) && !mutator_is_left(m);
         if (PEEK(&lateness->polled)) {
             POKE(&lateness->polled, false);
             lateness->pressed = false;

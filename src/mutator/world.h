@@ -31,6 +31,7 @@ struct lateness {
     bool polled;                /* it has reached one since the last stop; the thread sets this */
     bool pressed;               /* the last stop had to press it */
     bool unreachable;           /* and has named it for not answering */
+    bool asleep;                /* this stop has signalled it in a wait */
     _Atomic bool interruptible; /* this stop takes it wherever it is */
     uint64_t cpu_then, cpu_now; /* its CPU time when it was first and last found late, or 0 */
     uint64_t cpu_signalled;     /* and when this stop first interrupted it, or 0 */

@@ -182,11 +182,11 @@ void trace_post(struct trace *trace, const struct slot *slot, unsigned home) {
     trace_post_bits(trace, slot, bit_mask(slot->start / GRANULE), home);
 }
 
-void trace_shade_words(struct trace *trace, const size_t *words, size_t count, bool tagged) {
+void trace_shade_words(struct trace *trace, const any_word *words, size_t count, bool tagged) {
     const struct space *const space = trace->space;
     const size_t extent = PEEK(&space->extent);
     for (size_t i = 0; i < count; i++) {
-        const size_t offset = least(space_decode(space, words[i], tagged), extent);
+        const size_t offset = least(space_decode(space, load_foreign(&words[i]), tagged), extent);
         __builtin_prefetch(&trace->condemned[offset / BITMAP_WORD_SPAN]);
         __builtin_prefetch(&space->units[offset / UNIT]);
     }
@@ -194,7 +194,7 @@ void trace_shade_words(struct trace *trace, const size_t *words, size_t count, b
     uint64_t bits = 0;
     for (size_t i = 0; i < count; i++) {
         struct slot slot;
-        if (!trace_condemns(trace, space_decode(space, words[i], tagged), &slot)) {
+        if (!trace_condemns(trace, space_decode(space, load_foreign(&words[i]), tagged), &slot)) {
             continue;
         }
         if (bits && slot.start / BITMAP_WORD_SPAN != last.start / BITMAP_WORD_SPAN) {

@@ -134,7 +134,7 @@ static ALWAYS_INLINE void trace_shade(struct trace *trace, size_t offset) {
 }
 
 /* The same for what each of many words refers to. Neighbours share one atomic operation. */
-INTERNAL void trace_shade_words(struct trace *trace, const size_t *words, size_t count,
+INTERNAL void trace_shade_words(struct trace *trace, const any_word *words, size_t count,
                                 bool tagged);
 
 /* What became of a reference once the trace is finished: 0 if its object is dead, and otherwise

@@ -45,8 +45,8 @@ static const wr_type *flotsam_type(actor *a) {
     return a->world->uses.moving && one_in(a, 2) ? &movable_flotsam_type : &fixed_flotsam_type;
 }
 
-void *flotsam_new(actor *a, size_t number) {
-    flotsam *const piece = wr_alloc(a->t, flotsam_type(a));
+void *flotsam_new(actor *a, size_t number, size_t size) {
+    flotsam *const piece = wr_alloc_sized(a->t, flotsam_type(a), size);
     REQUIRE(piece || a->world->may_exhaust, NULL, "allocation failed: %s", wr_last_error());
     if (piece) {
         piece->number = number;

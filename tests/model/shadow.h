@@ -223,7 +223,7 @@ wr_word *ballast_extend(actor *a, size_t count, size_t branch_length); /* gives 
 void step_flood(actor *a);
 
 /* One such object, or NULL if the heap is exhausted; and its number, or 0 if it has been freed. */
-void *flotsam_new(actor *a, size_t number);
+void *flotsam_new(actor *a, size_t number, size_t size);
 size_t flotsam_number(const actor *a, const void *piece);
 
 void step_shuffle(actor *a);

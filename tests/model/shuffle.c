@@ -5,7 +5,7 @@
 
 #include "model/shadow.h"
 
-enum { CARDS = 32, PLACES = 2 * CARDS, ROW_WORDS = 256, HANDLES_APART = 160, ROUNDS_MAX = 48 };
+enum { CARDS = 40, PLACES = 2 * CARDS, ROW_WORDS = 256, HANDLES_APART = 160, ROUNDS_MAX = 48 };
 
 typedef struct row {
     void *card;
@@ -66,9 +66,15 @@ static void deck_deal(actor *a, deck *d) {
         REQUIRE(d->handles[i / HANDLES_APART].stamp, NULL, "%s", wr_last_error());
     }
     for (size_t place = 0; place < PLACES; place++) {
-        void *const card = flotsam_new(a, place + 1);
+        void *const card = flotsam_new(a, place + 1, 0);
         deck_set(a, d, place, card, card ? place + 1 : 0);
     }
+}
+
+/* Only a cycle that allocation causes has its roots read ahead. */
+static void promote_garbage(actor *a, wr_handle filler) {
+    wr_handle_set(a->t, filler, flotsam_new(a, 1, (size_t)WR_SMALL_MAX << choose(a, 5)));
+    one_in(a, 8) ? (void)wr_collect_slice(a->t) : wr_collect_minor(a->t);
 }
 
 void step_shuffle(actor *a) {
@@ -80,8 +86,9 @@ void step_shuffle(actor *a) {
     wr_scope scope;
     wr_scope_open(a->t, &scope);
     deck_deal(a, &d);
+    const wr_handle filler = wr_handle_new(a->t, NULL);
     for (size_t left = choose(a, ROUNDS_MAX); left > 0; left--) {
-        one_in(a, 4) ? (void)wr_collect_slice(a->t) : step_flood(a);
+        one_in(a, 4) ? step_flood(a) : promote_garbage(a, filler);
         deck_swap(a, &d, choose(a, PLACES), choose(a, PLACES));
         if (!a->world->signals && one_in(a, 4)) {
             deck_pass_through_array(a, &d);

@@ -25,10 +25,17 @@ typedef struct {
 } row;
 WR_TYPE(row_type, row, item);
 
+/* The whole table is one value. */
+typedef struct {
+    cell *items[WORDS - 1];
+    size_t plain;
+} machine;
+WR_TYPE(machine_type, machine, items);
+
 static const wr_type *element_type = &wr_pointer_type;
 
 static size_t element_count(void) {
-    return WORDS * sizeof(void *) / visit_stride(element_type);
+    return WORDS * sizeof(void *) / greatest(element_type->size, sizeof(void *));
 }
 
 static cell **table_of_cells(fixture *f) {
@@ -99,6 +106,7 @@ static void cells_that_change_places_between_slices_are_kept(fixture *f) {
         *one = *other;
         *other = moved;
         swaps_between_slices += bytes_logged(f) > 0;
+        assert_true(f->heap->space.arena.bytes < WORDS * sizeof(void *) / 2); /* the log */
     }
     assert_true(swaps_between_slices > 0);
     size_t sum = 0;
@@ -190,7 +198,8 @@ int main(void) {
         return 0;
     }
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    const wr_type *const elements[] = {&wr_pointer_type, &row_type, &wr_conservative_type};
+    const wr_type *const elements[] = {&wr_pointer_type, &row_type, &machine_type,
+                                       &wr_conservative_type};
     for (size_t i = 0; i < COUNT_OF(elements); i++) {
         element_type = elements[i];
         failures += cmocka_run_group_tests(for_each_element, NULL, NULL);

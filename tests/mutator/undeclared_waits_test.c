@@ -7,10 +7,10 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -277,10 +277,11 @@ static void the_programs_handler_may_jump_out_of_a_wait(fixture *f) {
     signal_the_waiter(f, read_until_jumped_out_of, jump_out);
 }
 
+/* Its only wait is the read. */
 static bool is_asleep(const waiter *w) {
     char text[512];
-    os_read_text(text, sizeof text, "/proc/self/task/%d/syscall", w->id);
-    return strtol(text, NULL, 10) == SYS_read && text[0] != 'r';
+    assert_true(os_read_text(text, sizeof text, "/proc/self/task/%d/stat", w->id));
+    return strstr(text, ") S ") != NULL;
 }
 
 static void stop_promptly(void *world) {
