@@ -231,6 +231,14 @@ static NOINLINE void overwrite(fixture *f) {
     WR_SET(f->t, ((cell *)f->roots[HOLDER])->item, *root(f, GIFT));
 }
 
+static NOINLINE void overwrite_with_null(fixture *f) {
+    WR_SET(f->t, ((cell *)f->roots[HOLDER])->item, NULL);
+}
+
+static NOINLINE void overwrite_by_function(fixture *f) {
+    wr_store(f->t, &((cell *)f->roots[HOLDER])->item, (wr_word)*root(f, GIFT));
+}
+
 static void begin_marking_and_steal(fixture *f, wr_thread *t) {
     if (wr_current_phase(f->heap) == WR_PHASE_MARKING) {
         wr_collect_minor(t);
@@ -259,6 +267,13 @@ static void a_store_that_needs_no_slow_path_hides_nothing_from_marking(fixture *
 
 static void a_store_that_takes_the_slow_path_hides_nothing_from_marking(fixture *f) {
     play_at_every_instruction(f, &(scene){prepare_holder_and_gift, overwrite,
+                                          begin_marking_and_steal, check_both_values});
+}
+
+static void the_other_forms_of_store_hide_nothing_from_marking(fixture *f) {
+    play_at_every_instruction(f, &(scene){prepare_holder, overwrite_with_null,
+                                          begin_marking_and_steal, check_both_values});
+    play_at_every_instruction(f, &(scene){prepare_holder, overwrite_by_function,
                                           begin_marking_and_steal, check_both_values});
 }
 
@@ -295,6 +310,7 @@ int main(void) {
         test_with(an_object_is_taken_from_scattered_slots_and_filled_in, options),
         test_with(a_store_that_needs_no_slow_path_hides_nothing_from_marking, options),
         test_with(a_store_that_takes_the_slow_path_hides_nothing_from_marking, options),
+        test_with(the_other_forms_of_store_hide_nothing_from_marking, "workers=0"),
         test_with(an_announced_object_may_be_changed_until_the_next_safepoint, options),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
