@@ -102,6 +102,9 @@ struct mutator *current_require(wr_heap *heap) {
 }
 
 wr_thread *wr_current_attach(const void *address) {
+    if (this_current.open && os_range_holds(this_host.stack, (uintptr_t)address)) {
+        return wr_current.thread;
+    }
     wr_heap *heap = heap_holding(address);
     if (!heap) {
         heap = this_current.chosen ? heap_of(this_current.chosen) : wr_default_heap(NULL);
