@@ -1,5 +1,6 @@
 /* Graphs that overflow other collectors' mark stacks. Each is collected on a small C stack, and
  * the collector's own memory may not grow with the work. */
+#include "collect/heap.h"
 #include "support/fixture.h"
 
 static void *collect_every_way(void *data) {
@@ -104,6 +105,22 @@ static void a_random_graph(fixture *f) {
     assert_all_marked(f, count);
 }
 
+/* A slice is so short that it takes one step. */
+static void the_largest_small_objects_are_scanned_a_few_at_a_time(fixture *f) {
+    enum { PAGES = 500 };
+    void **const pages = f->roots[0] = wr_alloc_pointers(f->t, PAGES);
+    for (size_t i = 0; i < PAGES; i++) {
+        WR_SET(f->t, pages[i], wr_alloc_pointers(f->t, 30 * KB / sizeof(void *)));
+    }
+    wr_collect(f->t);
+    const struct trace *const trace = &f->heap->traces[MAJOR];
+    for (uint64_t before = 0; wr_collect_slice(f->t); before = trace->work) {
+        assert_in_range(trace->work - before, 0, MB);
+    }
+    assert_int_equal(last_cycle_of(f->heap, WR_CYCLE_MAJOR).objects_marked, PAGES + 1);
+    assert_all_marked(f, PAGES + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_in_every_mode(a_long_list, "roots=precise"),
@@ -111,6 +128,8 @@ int main(void) {
         test_in_every_mode(a_long_array_that_mostly_repeats_one_pointer, "roots=precise"),
         test_in_every_mode(a_callback_with_very_many_edges, "roots=precise"),
         test_in_every_mode(a_random_graph, "roots=precise"),
+        test_with(the_largest_small_objects_are_scanned_a_few_at_a_time,
+                  "roots=precise,workers=0,slice=1us"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
