@@ -306,7 +306,7 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
     }
     if (advice.task == TASK_NONE) {
         advice = idle_stand_in(policy, ledger);
-        advice.credit = !ledger->own_trigger;
+        advice.credit &= !ledger->own_trigger;
     }
     return advice;
 }

@@ -20,10 +20,10 @@
 /* Allocating threads get this long to run a pause that is due, before the worker tries. */
 #define PAUSE_DELAY_MIN (5 * MILLISECOND)
 
-/* Without a worker, allocating threads give its work this share of their time, in these pieces. */
+/* Without a worker, allocating threads give its work this share of their time, in pieces
+ * from this length up to nearly the pause goal. */
 enum { STAND_IN_SHARE = 8 };
 #define STAND_IN_MIN (250 * MICROSECOND)
-#define STAND_IN_MAX (4 * MILLISECOND)
 
 void idle_observe(struct policy *policy, const struct ledger *ledger) {
     const uint64_t size = ledger_size(ledger) + ledger->coming;
@@ -141,19 +141,24 @@ struct advice policy_advise_worker(const struct policy *policy, const struct led
     return advice;
 }
 
-/* An idle cycle is for whoever gets there first, since the worker may be unable to stop threads. */
+/* An idle cycle is for whoever gets there first, since the worker may be unable to stop threads.
+ * While there is other work, a thread gets no credit, so that it is soon back for the next piece.
+ */
 struct advice idle_stand_in(struct policy *policy, const struct ledger *ledger) {
+    if (ledger->heap + ledger->spare + ledger->external < IDLE_SIZE_MIN) {
+        return (struct advice){.credit = true};
+    }
     const uint64_t earned = (ledger->now - policy->stand_in_time) / STAND_IN_SHARE;
-    if (earned < STAND_IN_MIN || ledger->heap + ledger->spare + ledger->external < IDLE_SIZE_MIN) {
-        return (struct advice){0};
-    }
     struct advice advice = policy_advise_worker(policy, ledger);
-    if (advice.task == TASK_PAUSE) {
-        advice.request.polite = false;
-        return advice;
+    advice.task = ledger->has_worker && advice.task != TASK_PAUSE ? TASK_NONE : advice.task;
+    advice.credit = advice.task == TASK_NONE || advice.task == TASK_PAUSE;
+    advice.request.polite = false;
+    if (earned < STAND_IN_MIN) {
+        advice.task = TASK_NONE;
+    } else if (advice.task != TASK_PAUSE) {
+        const uint64_t most = policy->options->pause_ns / 4 * 3;
+        policy->stand_in_time = ledger->now;
+        advice.ns = policy_is_generational(policy) ? least(earned, most) : earned;
     }
-    policy->stand_in_time = ledger->now;
-    advice.task = ledger->has_worker ? TASK_NONE : advice.task;
-    advice.ns = policy_is_generational(policy) ? least(earned, STAND_IN_MAX) : earned;
     return advice;
 }

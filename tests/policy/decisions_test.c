@@ -180,6 +180,22 @@ static void free_pages_stay_under_the_ceiling_with_outside_memory_and_tables(voi
     assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 30 * MIB);
 }
 
+static void a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.now += SECOND / 2;
+    assert_true(policy_advise(&policy, &ledger, WR_REQUEST_NONE).credit);
+    ledger.now += SECOND / 2;
+    ledger.phase = WR_PHASE_SWEEPING;
+    struct advice advice = policy_advise(&policy, &ledger, WR_REQUEST_NONE);
+    assert_int_equal(advice.task, TASK_SCAVENGE);
+    assert_in_range(advice.ns, 1, options.pause_ns);
+    advice = policy_advise(&policy, &ledger, WR_REQUEST_NONE);
+    assert_int_equal(advice.task, TASK_NONE);
+    assert_false(advice.credit);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own),
@@ -191,6 +207,7 @@ int main(void) {
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
         cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory_and_tables),
+        cmocka_unit_test(a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
