@@ -300,7 +300,7 @@ static void walk_dead_contents(const struct object_walk *walk, struct slot slot)
     const struct word_range words = segment_words(space, slot.segment);
     struct sieve sieve = {{.space = &walk->heap->space, .pin = sieve_pin}, walk->argument, 0};
     for (size_t word = words.from; word < words.to; word++) {
-        for (uint64_t bits = space->occupied[word] & walk->trace->condemned[word]; bits;
+        for (uint64_t bits = space->occupied[word] & PEEK(&walk->trace->condemned[word]); bits;
              bits &= bits - 1) {
             sieve.ignored = slot.start = lowest_offset(word, bits);
             visit_object(&sieve.visitor, &slot);

@@ -26,8 +26,8 @@ static void check_all(const model *m) {
         wr_word value = 0;
         assert_int_equal(wr_map_get(m->t, m->map, key_of(id), NULL), m->present[id]);
         if (m->present[id]) {
-            assert_true(wr_map_next(&iter, &key, &value) && key == key_of(id));
-            assert_int_equal(box_id(m->t, (const void *)value), id);
+            assert_true(wr_map_next(&iter, &key, &value) && key == key_of(id) &&
+                        box_id(m->t, (const void *)value) == id);
         }
     }
     assert_false(wr_map_next(&iter, NULL, NULL));
