@@ -36,7 +36,7 @@ foreach(library IN LISTS counted)
   set_target_properties(${library} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endforeach()
 set(wrapped lock_acquire lock_try_acquire lock_release lock_release_fairly os_relax os_yield os_wait
-  memcpy memmove memset madvise)
+  policy_advise memcpy memmove memset madvise)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(windrow_counted INTERFACE ${wrapped})
 

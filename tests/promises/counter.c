@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "mutator/world.h"
+#include "policy/policy.h"
 #include "promises/meter.h"
 
 enum {
@@ -28,6 +29,7 @@ WRAP(lock_release_fairly);
 WRAP(os_relax);
 WRAP(os_yield);
 WRAP(os_wait);
+WRAP(policy_advise);
 WRAP(memcpy);
 WRAP(memmove);
 WRAP(memset);
@@ -118,6 +120,13 @@ void counted_lock_release(struct lock *lock) {
 
 void counted_lock_release_fairly(struct lock *lock) {
     release_with(real_lock_release_fairly, lock);
+}
+
+struct advice counted_policy_advise(struct policy *policy, const struct ledger *ledger,
+                                    wr_request due) {
+    const struct advice advice = real_policy_advise(policy, ledger, due);
+    meter_at_ceiling |= advice.again && advice.overdue;
+    return advice;
 }
 
 void *counted_memcpy(void *target, const void *source, size_t size) {

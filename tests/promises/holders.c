@@ -190,6 +190,17 @@ static void set_ephemeron(struct worker *worker, size_t slot) {
     library_store(worker, (void *)&table[slot], made);
 }
 
+static void set_in_vector(struct worker *worker, size_t slot) {
+    wr_vec *const vec = worker->roots.table;
+    void *item = worker->roots.item;
+    if (slot == wr_vec_capacity(vec)) {
+        library_note_request(worker, 2 * slot * sizeof item);
+    }
+    library_check((slot == wr_vec_length(vec)
+                       ? wr_vec_push(worker->t, vec, (void *)&item)
+                       : wr_vec_set(worker->t, vec, slot, (void *)&item)) == WR_OK);
+}
+
 void holder_set(struct worker *worker, size_t slot) {
     wr_thread *const t = worker->t;
     void *const table = worker->roots.table;
@@ -223,8 +234,6 @@ void holder_set(struct worker *worker, size_t slot) {
         coroutine_resume(t, cells[slot].coroutine);
         break;
     default:
-        library_check((slot == wr_vec_length(table)
-                           ? wr_vec_push(t, table, (void *)&item)
-                           : wr_vec_set(t, table, slot, (void *)&item)) == WR_OK);
+        set_in_vector(worker, slot);
     }
 }

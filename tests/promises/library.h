@@ -70,6 +70,9 @@ void library_poll(struct worker *worker);
 
 /* These are not safepoints. */
 
+/* For a request that a container is making on the program's behalf. */
+void library_note_request(const struct worker *worker, size_t size);
+
 /* The bytes that a link keeps alive. */
 size_t library_link_bytes(const struct phase *phase);
 size_t library_size_of(struct worker *worker, const void *object);

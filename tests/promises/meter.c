@@ -5,6 +5,7 @@
 enum {
     STALL_MIN = 1000,             /* less is just the cost of allocating */
     UNITS_PER_REQUESTED_BYTE = 6, /* a request may owe a slice of 200 us for each 32 KiB */
+    CEILING_FACTOR = 8,           /* and at the ceiling, for each 4 KiB */
     ALIVE_BATCH = 32 * 1024
 };
 
@@ -18,6 +19,7 @@ static _Atomic uint64_t stalls, long_stalls, longest[HOLD_UPS], longest_stall_ns
 static bool generational;
 
 _Thread_local uint64_t meter_work;
+_Thread_local bool meter_at_ceiling;
 _Thread_local const wr_thread *meter_thread;
 static _Thread_local ptrdiff_t unreported;
 static _Thread_local bool in_call;
@@ -67,12 +69,13 @@ static void count_stall(uint64_t allowance) {
 
 void meter_enter(void) {
     in_call = true;
+    meter_at_ceiling = false;
     work_before = meter_work;
 }
 
 void meter_leave(size_t size) {
     in_call = false;
-    count_stall(size * UNITS_PER_REQUESTED_BYTE);
+    count_stall(size * UNITS_PER_REQUESTED_BYTE * (meter_at_ceiling ? CEILING_FACTOR : 1));
 }
 
 void meter_event(const wr_event *event, void *unused) {

@@ -32,6 +32,9 @@ struct figures {
 /* The work that the library has done on this thread. It stays 0 on a library as it ships. */
 extern _Thread_local uint64_t meter_work;
 
+/* Whether its latest request has been short of room under the ceiling, with marking behind. */
+extern _Thread_local bool meter_at_ceiling;
+
 /* This thread's attachment, while it has one to libwindrow. */
 extern _Thread_local const wr_thread *meter_thread;
 

@@ -157,9 +157,13 @@ void library_run(const struct plan *plan, void (*function)(struct worker *worker
 /* With explicit safepoints, the next one may have to pay for these bytes. */
 static _Thread_local size_t unpaid;
 
+void library_note_request(const struct worker *worker, size_t size) {
+    unpaid += worker->plan->tuning == TUNING_EXPLICIT_SAFEPOINTS ? size : 0;
+}
+
 static void end_request(const struct worker *worker, size_t size) {
     meter_leave(size);
-    unpaid += worker->plan->tuning == TUNING_EXPLICIT_SAFEPOINTS ? size : 0;
+    library_note_request(worker, size);
 }
 
 static void *allocate(struct worker *worker, const wr_type *type, size_t size) {
@@ -187,11 +191,13 @@ static size_t add_outside_memory(struct worker *worker, size_t size) {
     if (outside == MAP_FAILED) {
         program_fail("outside memory ran out");
     }
+    meter_alive((ptrdiff_t)size);
     outside->size = size;
     worker->roots.item->outside = outside;
     meter_enter();
     wr_external_add(worker->t, size);
     end_request(worker, size);
+    meter_alive(-(ptrdiff_t)size); /* the item is about to count it */
     return size;
 }
 
