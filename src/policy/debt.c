@@ -21,6 +21,19 @@ enum { DEFERRAL_SHARE = 2 };
 /* More than this gain little, unless the program has many threads for them to keep up with. */
 enum { HELPERS_USUAL_MAX = 15 };
 
+/* Counting the heap's units, holes and all. Garbage with finalizers is not freed before the program
+ * has had a turn, in which it may make such a request again. */
+static bool debt_passes_ceiling(const struct policy *policy, const struct ledger *ledger) {
+    const uint64_t requests = ledger->finalizers != policy->doubt.finalizers ? 2 : 1;
+    return ledger->heap + ledger->external + requests * ledger->coming > policy->ceiling;
+}
+
+/* A request that the margin above the ceiling would not cover waits for a whole cycle. A smaller
+ * one is not worth that, since holes alone may keep a heap past its ceiling for good. */
+static bool debt_breaks_ceiling(const struct policy *policy, const struct ledger *ledger) {
+    return ledger->coming > policy->ceiling / 16 && debt_passes_ceiling(policy, ledger);
+}
+
 /* The young objects that are expected to survive, with the one that is coming. If they are far more
  * than a nursery, no room has been set aside for them, and they count in full. */
 static uint64_t debt_surviving(const struct policy *policy, const struct ledger *ledger) {
@@ -62,11 +75,6 @@ static uint64_t debt_room(const struct policy *policy, const struct ledger *ledg
                   ledger_size(ledger) + ledger->doomed + ledger->coming);
 }
 
-/* Counting the heap's units, holes and all. */
-static bool debt_passes_ceiling(const struct policy *policy, const struct ledger *ledger) {
-    return ledger->heap + ledger->external + ledger->coming > policy->ceiling;
-}
-
 /* Outside memory that pending destructors or finalizers may free is no reason for a cycle. While
  * destructors are held up, one could only lengthen their queue. */
 static bool debt_is_in_doubt(const struct ledger *ledger) {
@@ -85,8 +93,9 @@ bool policy_cycle_is_due(const struct policy *policy, const struct ledger *ledge
     const bool waits = doubt_is_possible(policy, ledger) && ledger_awaited(ledger) != TASK_NONE &&
                        debt_room(policy, ledger) > 0;
     return !ledger_is_in_cycle(ledger) && !waits &&
-           (debt_passes_trigger(policy, ledger, external) || (stale && ledger->old > 0) ||
-            (pauses && policy->minors >= pauses));
+           (debt_passes_trigger(policy, ledger, external) ||
+            (debt_breaks_ceiling(policy, ledger) && !debt_is_in_doubt(ledger)) ||
+            (stale && ledger->old > 0) || (pauses && policy->minors >= pauses));
 }
 
 /* Whether the program has run since the last pause for as long as that took, over `haste`. */
@@ -165,7 +174,7 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
                                      struct request request) {
     const uint64_t arrears = excess(policy_spent(policy, ledger), debt_permitted(policy, ledger));
     const bool hurried = (policy->rescues > 0 && ledger->phase == WR_PHASE_MARKING) ||
-                         policy_rescues_much(policy, ledger);
+                         policy_rescues_much(policy, ledger) || debt_breaks_ceiling(policy, ledger);
     const bool full = hurried || debt_room(policy, ledger) == 0;
     const bool overdue = hurried || arrears > (full ? 0 : policy->headroom / 8);
     request.outrun = arrears > greatest(policy->goal, 64 * MIB) + ledger->coming;
@@ -205,7 +214,8 @@ static struct advice debt_to_backlog(const struct policy *policy, const struct l
     const bool owed =
         (backlog > BACKLOG_MIN && size > least((policy->goal + policy->ceiling) / 2, near)) ||
         ((ledger->external > 0 || doubt_is_possible(policy, ledger)) &&
-         debt_passes_trigger(policy, ledger, ledger->external));
+         debt_passes_trigger(policy, ledger, ledger->external)) ||
+        debt_breaks_ceiling(policy, ledger);
     const enum task task = owed ? ledger_awaited(ledger) : TASK_NONE;
     return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
@@ -299,9 +309,8 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
         advice = waiting;
     }
     /* Holes that nothing fits are memory too. */
-    const uint64_t keep = policy_keep(policy, ledger);
-    if (advice.task == TASK_NONE && ledger->spare > keep &&
-        ledger->heap + ledger->spare > policy_resident_max(policy, ledger)) {
+    const uint64_t keep = idle_keep_at_most(policy, ledger);
+    if (advice.task == TASK_NONE && ledger->spare > keep) {
         return (struct advice){.task = TASK_SCAVENGE, .ns = advice.ns, .keep = keep};
     }
     if (advice.task == TASK_NONE) {

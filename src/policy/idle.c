@@ -93,7 +93,7 @@ void idle_after_request(struct policy *policy, const struct ledger *ledger) {
 /* What the heap will use before its next cycle ends or, once it has settled, in a second or two. */
 uint64_t policy_keep(const struct policy *policy, const struct ledger *ledger) {
     const uint64_t peak = policy_expected_peak(policy);
-    const uint64_t room = excess(policy->ceiling, SPARE_MIN + ledger->external);
+    const uint64_t room = excess(policy_resident_max(policy, ledger), SPARE_MIN);
     const uint64_t recurring = ledger->now - policy->request_time <= SECOND ? policy->recurring : 0;
     const uint64_t wanted =
         greatest(excess(greatest(least(peak + peak / 8, room), recurring), ledger->heap),
@@ -102,6 +102,11 @@ uint64_t policy_keep(const struct policy *policy, const struct ledger *ledger) {
            (idle_has_settled(policy, ledger)
                 ? least(wanted, excess(ledger->allocated, policy->window_allocated[1]))
                 : wanted);
+}
+
+uint64_t idle_keep_at_most(const struct policy *policy, const struct ledger *ledger) {
+    return greatest(excess(policy_resident_max(policy, ledger), ledger->heap),
+                    policy_keep(policy, ledger) - SPARE_MIN);
 }
 
 struct advice policy_advise_worker(const struct policy *policy, const struct ledger *ledger) {

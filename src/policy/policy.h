@@ -289,6 +289,9 @@ INTERNAL void idle_observe(struct policy *policy, const struct ledger *ledger);
 INTERNAL void idle_after_request(struct policy *policy, const struct ledger *ledger);
 INTERNAL void idle_after_start(struct policy *policy, const struct ledger *ledger);
 
+/* The spare memory past which an allocating thread does not wait for the worker to return it. */
+INTERNAL uint64_t idle_keep_at_most(const struct policy *policy, const struct ledger *ledger);
+
 /* What an allocating thread does for a heap that has no background worker. */
 INTERNAL struct advice idle_stand_in(struct policy *policy, const struct ledger *ledger);
 

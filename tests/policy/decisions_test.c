@@ -158,6 +158,27 @@ static void a_request_passes_the_ceiling_only_after_a_cycle_of_its_own(void **st
     assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_NONE);
 }
 
+/* Its objects are far below the trigger, and the cycle is not behind. */
+static void a_large_request_waits_for_a_whole_cycle_if_holes_have_taken_its_room(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.coming = 20 * MIB;
+    ledger.spare = 2 * ledger.coming;
+    ledger.heap = policy.ceiling - 30 * MIB;
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_NONE);
+    ledger.finalizers = 1; /* so there must be room for two */
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_MAJOR);
+
+    ledger.finalizers = 0;
+    ledger.heap = policy.ceiling - 10 * MIB;
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_MAJOR);
+    policy_after_start(&policy, &ledger);
+    ledger.phase = WR_PHASE_MARKING;
+    const struct advice advice = policy_advise(&policy, &ledger, WR_REQUEST_NONE);
+    assert_true(advice.task == TASK_MARK && advice.overdue && advice.again);
+}
+
 static void holes_past_the_ceiling_leave_a_cycle_less_time(void **state) {
     (void)state;
     struct ledger ledger;
@@ -178,6 +199,9 @@ static void free_pages_stay_under_the_ceiling_with_outside_memory_and_tables(voi
     assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 10 * MIB);
     ledger.tables = 20 * MIB;
     assert_int_equal(policy_resident_max(&policy, &ledger), policy.ceiling - 30 * MIB);
+    assert_int_equal(idle_keep_at_most(&policy, &ledger), policy.ceiling - 30 * MIB - ledger.heap);
+    ledger.external = 100 * MIB;
+    assert_in_range(idle_keep_at_most(&policy, &ledger), 0, nursery_size(&policy));
 }
 
 static void a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon(void **state) {
@@ -205,6 +229,7 @@ int main(void) {
         cmocka_unit_test(a_thread_that_runs_destructors_pays_in_proportion_until_the_ceiling),
         cmocka_unit_test(room_for_unrun_finalizers_goes_when_they_are_run),
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
+        cmocka_unit_test(a_large_request_waits_for_a_whole_cycle_if_holes_have_taken_its_room),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
         cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory_and_tables),
         cmocka_unit_test(a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon),
