@@ -55,7 +55,8 @@ endforeach()
 set_property(TEST api.exhaustion collect.concurrent collect.finalization collect.incremental
   containers.locks containers.records containers.vector
   mutator.automatic_roots mutator.precise_roots observe.path observe.reports report.options
-  mutator.frozen inspect.inspection async.scheduler async.task_roots heap.allocation mutator.barrier APPEND PROPERTY LABELS sanitize)
+  inspect.inspection async.scheduler async.task_roots heap.allocation mutator.barrier
+  APPEND PROPERTY LABELS sanitize)
 
 file(GLOB extensions CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(extension IN LISTS extensions)

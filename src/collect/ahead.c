@@ -25,7 +25,7 @@ static struct root_pages *ahead_find_roots(struct pause *pause, enum root_pass p
 
 void ahead_forget(wr_heap *heap) {
     root_pages_forget(&heap->space.root_pages, EVERYWHERE, PAGE_LOGGED);
-    heap->ahead.bytes = 0;
+    heap->ahead.bytes = heap->ahead.logged = 0;
 }
 
 void ahead_discard(wr_heap *heap) {
@@ -63,6 +63,11 @@ static size_t ahead_read(wr_heap *heap, wr_visitor *log, uint64_t deadline) {
     return bytes;
 }
 
+static size_t ahead_in_log(const wr_heap *heap) {
+    const struct page_runs *const runs = &heap->space.root_pages.list.listed;
+    return page_runs_size(runs, PAGE_LOGGED) - page_runs_size(runs, PAGE_OLD);
+}
+
 /* Returns true if there is more to read. */
 static bool ahead_read_slice(struct pause *pause, uint64_t slice_ns) {
     wr_heap *const heap = pause->heap;
@@ -71,9 +76,11 @@ static bool ahead_read_slice(struct pause *pause, uint64_t slice_ns) {
     log.ahead = true;
     ahead_find_roots(pause, PASS_FIND_ALL, ROOTS_YOUNG);
     const uint64_t deadline = greatest(pause->deadline, os_now() + slice_ns);
+    const size_t logged = ahead_in_log(heap);
     const size_t bytes = ahead_read(heap, ahead_logs(heap) ? &log.visitor : NULL, deadline);
     root_log_close(&log);
     heap->ahead.bytes += bytes;
+    heap->ahead.logged += excess(ahead_in_log(heap), logged);
     if (log.overflowed) {
         ahead_discard(heap);
     }
@@ -100,7 +107,11 @@ bool ahead_is_ready(struct pause *pause) {
         &heap->pacing.policy,
         (struct reading_survey){pages->found_bytes, page_runs_size(runs, PAGE_PLAIN),
                                 page_runs_size(runs, ahead_logs(heap) ? PAGE_OLD : PAGE_UNREAD),
-                                heap->ahead.bytes, heap->ahead.roots_ns});
+                                heap->ahead.bytes, heap->ahead.roots_ns,
+                                page_runs_size(runs, PAGE_LOGGED), heap->ahead.logged});
+    if (plan.afresh) {
+        ahead_discard(heap);
+    }
     if (plan.survey) {
         ahead_survey(heap, plan.bytes_min, os_now() + plan.ns);
         heap->ahead.bytes += pages->gained;

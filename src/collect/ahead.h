@@ -14,6 +14,7 @@ struct ahead {
     uint64_t roots_ns;  /* the longest visit of the roots in this pause */
     bool saw_old_roots; /* and whether one was for a major cycle */
     size_t bytes;       /* that have been listed or read for the next cycle */
+    size_t logged;      /* of those, that have gone into its log */
     uint64_t allocated; /* by the program, as of the last pause that visited the roots */
     uint64_t time;      /* when a pause last tried to start it */
 };

@@ -87,7 +87,7 @@ static bool pause_is_full(const wr_heap *heap, const struct request *request) {
 
 struct pause_job {
     struct pause pause;
-    bool full, collected, succeeded;
+    bool full, collected, succeeded, met_crowd;
 };
 
 /* The full collection that the policy wanted of an untracked heap may now be a concurrent one. */
@@ -218,6 +218,7 @@ static void pause_run_blocked(void *data) {
             }
             pause_resume(heap);
         }
+        job->met_crowd = heap->world.met_crowd;
     }
     lock_release(&heap->world.lock);
     if (job->collected) {
@@ -225,15 +226,26 @@ static void pause_run_blocked(void *data) {
     }
 }
 
-bool pause_collect(wr_heap *heap, struct request request) {
-    struct pause_job job = {.pause = {.heap = heap, .request = request}};
+static void pause_try(struct pause_job *job) {
+    wr_heap *const heap = job->pause.heap;
     stall_begin();
     helpers_provide(heap, 0);
-    host_call_blocked(pause_run_blocked, &job);
-    if (job.collected) {
+    host_call_blocked(pause_run_blocked, job);
+    if (job->collected) {
         helpers_provide(heap, 0);
     }
     stall_end(&heap->recorder);
+}
+
+/* Only the background worker is polite, and it would not try again for a long while. */
+bool pause_collect(wr_heap *heap, struct request request) {
+    struct pause_job job = {.pause = {.heap = heap, .request = request}};
+    pause_try(&job);
+    while (job.met_crowd && request.polite) {
+        job.met_crowd = false;
+        os_sleep_until(os_now() + 2 * MILLISECOND);
+        pause_try(&job);
+    }
     os_scrub_stack();
     return job.succeeded;
 }

@@ -2,6 +2,7 @@
  * types, so that making a container of them looks nothing up. */
 #include "containers/elements.h"
 
+#include "mutator/cards.h"
 #include "mutator/frozen.h"
 
 enum element_shape { SHAPE_PLAIN, SHAPE_POINTER, SHAPE_TAGGED, SHAPE_OTHER };
@@ -121,9 +122,27 @@ wr_status items_check(const void *items, size_t count, const wr_type *element, c
 
 /* Items inside an object are traced with it, so holding their address is enough. Any others need
  * a frame of their own. */
+static bool items_are_loose(wr_thread *t, const void *items, size_t count, const wr_type *element) {
+    return count != 0 && element_is_traced(element) && wr_usable_size(t, items) == 0;
+}
+
+/* No pause can interrupt a shorter copy. */
+void items_copy(wr_thread *t, void *target, const void *items, size_t count,
+                const wr_type *element) {
+    const size_t size = count * element->size;
+    if (size <= BULK_PIECE || !items_are_loose(t, items, count, element)) {
+        elements_copy(t, target, items, size, element_is_traced(element));
+        return;
+    }
+    wr_frame frame;
+    frozen_push(t, &frame, items, count, element);
+    wr_copy(t, target, items, size);
+    frozen_pop(t, &frame, false);
+}
+
 void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t count,
                 const wr_type *element) {
-    const bool loose = count != 0 && element_is_traced(element) && wr_usable_size(t, items) == 0;
+    const bool loose = items_are_loose(t, items, count, element);
     held->items = items;
     held->frozen = loose && count * element->size > FROZEN_STEP;
     wr_frame_push(t, &held->address, (void *)&held->items, 1, &wr_pointer_type);
@@ -132,7 +151,7 @@ void items_hold(wr_thread *t, struct held_items *held, const void *items, size_t
 }
 
 const void *items_let_go(wr_thread *t, struct held_items *held) {
-    held->frozen ? frozen_pop(t, &held->contents) : wr_frame_pop(t, &held->contents);
+    held->frozen ? frozen_pop(t, &held->contents, true) : wr_frame_pop(t, &held->contents);
     wr_frame_pop(t, &held->address);
     return held->items;
 }

@@ -75,6 +75,10 @@ static ALWAYS_INLINE void *elements_copy_in_pieces(wr_thread *t, void *target, c
 INTERNAL wr_status items_check(const void *items, size_t count, const wr_type *element,
                                const char *call);
 
+/* Copies a caller's elements with no safepoint, and keeps them alive meanwhile. */
+INTERNAL void items_copy(wr_thread *t, void *target, const void *items, size_t count,
+                         const wr_type *element);
+
 /* Roots for a caller's elements, wherever they lie. `items` follows them if they move. */
 struct held_items {
     const void *items;

@@ -33,7 +33,7 @@ static bool vector_may_change_at(const wr_vec *vec, size_t index) {
 }
 
 void vector_fill(wr_thread *t, wr_vec *vec, size_t index, const void *items, size_t count) {
-    elements_copy(t, vector_slot(vec, index), items, count * vec->element->size, vec->traced);
+    items_copy(t, vector_slot(vec, index), items, count, vec->element);
 }
 
 void vector_wipe(wr_thread *t, wr_vec *vec, size_t start, size_t end) {

@@ -23,8 +23,8 @@
 #include "mutator/cards.h"
 #include "windrow/barrier.h"
 
-/* A long copy lets pauses in between pieces of this size. A short one is not worth a card. */
-enum { BULK_PIECE = CARD_WORDS * WORD_SIZE, BULK_SHORT = 256, BULK_FEW = 128 };
+/* A short copy is not worth a card. */
+enum { BULK_SHORT = 256, BULK_FEW = 128 };
 
 static void barrier_flush_places(struct mutator *m) {
     struct barrier_log *const log = &m->places;

@@ -12,6 +12,9 @@ struct mutator;
 
 enum { CARD_SLOTS = 8, CARD_WORDS = 2048 };
 
+/* A long copy lets pauses in between pieces of this size. */
+enum { BULK_PIECE = CARD_WORDS * WORD_SIZE };
+
 /* Remembers the card that holds a slot of the callback object at `start`. */
 INTERNAL void cards_remember_slot(struct mutator *m, size_t start, size_t index);
 

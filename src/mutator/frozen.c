@@ -19,27 +19,29 @@ void frozen_push(wr_thread *t, wr_frame *frame, const void *values, size_t count
 }
 
 /* Returns in a critical section. */
-static void frozen_release(struct mutator *m) {
+static void frozen_release(struct mutator *m, bool safepoint) {
     critical_enter();
     while (m->frozen.unshaded > 0) {
         lock_acquire(&m->space->lock);
         frozen_shade_some(m);
         lock_release_fairly(&m->space->lock);
         critical_leave();
-        mutator_poll(m);
+        if (safepoint) {
+            mutator_poll(m);
+        }
         critical_enter();
     }
     m->frozen.frame = NULL;
 }
 
-void frozen_pop(wr_thread *t, wr_frame *frame) {
-    frozen_release((struct mutator *)t);
+void frozen_pop(wr_thread *t, wr_frame *frame, bool safepoint) {
+    frozen_release((struct mutator *)t, safepoint);
     wr_frame_pop(t, frame);
     critical_leave();
 }
 
 void frozen_thaw(struct mutator *m) {
-    frozen_release(m);
+    frozen_release(m, true);
     critical_leave();
 }
 

@@ -23,11 +23,11 @@ struct frozen {
     _Atomic size_t unshaded;
 };
 
-/* wr_frame_push and wr_frame_pop for such values, whose type has no callback. Popping is a
- * safepoint. */
+/* wr_frame_push and wr_frame_pop for such values, whose type has no callback. Popping may take
+ * long, so it should be a safepoint where the call is one. */
 INTERNAL void frozen_push(wr_thread *t, wr_frame *frame, const void *values, size_t count,
                           const wr_type *type);
-INTERNAL void frozen_pop(wr_thread *t, wr_frame *frame);
+INTERNAL void frozen_pop(wr_thread *t, wr_frame *frame, bool safepoint);
 
 /* Makes the thread's frozen frame an ordinary one, before a call that may never return. */
 INTERNAL void frozen_thaw(struct mutator *m);

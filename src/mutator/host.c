@@ -111,14 +111,35 @@ static bool host_has_room_to_work(void) {
            this_host.signal_stack.high == 0;
 }
 
+/* A thread that is held with a wake-up passes it on after this long. If it did so at once, the
+ * wake-up would go through every waiter in turn, and each would have to be signalled again. */
+#define WAKE_KEPT (2 * MILLISECOND)
+
+/* True if the pause goes on past a deadline. */
+static bool host_is_held_past(struct world *world, uint64_t deadline) {
+    world->sleepers++;
+    for (uint64_t now = os_now(); world->stopping && now < deadline; now = os_now()) {
+        os_wait(&world->stopping, true, deadline - now);
+    }
+    world->sleepers--;
+    return world->stopping;
+}
+
 static void host_run_again(enum host_state state, const struct host_job *job) {
+    bool owes_wake = job && job->held_up;
+    const uint64_t wake_due = owes_wake ? os_now() + WAKE_KEPT : NEVER;
     this_host.state = HOST_RUNNING;
     for (struct world *world = NULL;
          (world = host_stopping_world(state)) != NULL || this_host.detained;) {
         this_host.state = state;
         os_wake_all(&this_host.state);
-        if (job && job->held_up) {
+        if (owes_wake && world && !host_is_held_past(world, wake_due)) {
+            this_host.state = HOST_RUNNING;
+            continue;
+        }
+        if (owes_wake) {
             job->held_up(job->argument);
+            owes_wake = false;
         }
         if (!world) {
             os_wait(&this_host.detained, true, NEVER);

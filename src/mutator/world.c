@@ -125,10 +125,12 @@ static void stop_press(struct stop *stop, struct mutator *m) {
 }
 
 /* A crowd of threads that have begun to wait is signalled a few at a time, by stops that are then
- * called off. If they wake too soon for that to end, a stop signals them all. */
+ * called off. They may wake too soon for that to end, so after two signals for each thread, stops
+ * signal them all until there have been eight. */
 static bool stop_has_met_crowd(const struct stop *stop) {
-    return stop->sleepers > STOP_SLEEPERS && stop->effort == STOP_IF_PROMPT &&
-           stop->world->sleepers_signalled < stop->world->mutator_count;
+    const uint64_t threads = stop->world->mutator_count;
+    return stop->sleepers > STOP_SLEEPERS && stop->effort <= STOP_IF_PROMPT &&
+           stop->world->sleepers_signalled / threads % 8 < 2;
 }
 
 static void stop_name_straggler(const struct mutator *m) {
@@ -311,6 +313,7 @@ static void stop_give_way(struct world *world) {
  * afterwards. Only if one was does a stop take the lock beforehand, and then not for long. */
 bool world_stop(struct world *world, enum stop_effort effort) {
     struct stop stop = {.world = world, .effort = effort};
+    world->met_crowd = false;
     for (uint64_t waited = 0;;) {
         stop_begin(&stop);
         stop_gather(&stop);
@@ -327,6 +330,7 @@ bool world_stop(struct world *world, enum stop_effort effort) {
             return true;
         }
         if (stop_has_met_crowd(&stop)) {
+            world->met_crowd = true;
             world->sleepers_signalled += stop.sleepers;
             return false;
         }

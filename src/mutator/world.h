@@ -98,6 +98,7 @@ struct world {
     uint64_t serials;
     const struct mutator *_Atomic straggler; /* for whom the last stop was called off, or NULL */
     uint64_t retry_at;
+    bool met_crowd; /* the last stop was called off for that, and another would get further */
     uint64_t sleepers_signalled;       /* since a stop last met few; see stop_has_met_crowd */
     _Atomic unsigned parked, sleepers; /* threads waiting for a resume, and those asleep */
 

@@ -94,6 +94,8 @@ struct reading_survey {
     uint64_t unread;   /* of those that are listed */
     uint64_t done;     /* listed or read for this cycle, so far */
     uint64_t roots_ns; /* that the minor collection spent on roots */
+    uint64_t pointing; /* listed, and not known to be plain */
+    uint64_t logged;   /* for this cycle, as often as each page was */
 };
 
 struct major_report {

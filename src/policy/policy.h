@@ -236,6 +236,7 @@ struct survey_plan {
     uint64_t ns;        /* how long to work on them for; 0 for not at all */
     uint64_t bytes_min; /* fewer are not worth it */
     bool survey;        /* look for pages to list, as well as reading those that are */
+    bool afresh;        /* throw the log away */
 };
 INTERNAL struct survey_plan policy_plan_survey(struct policy *policy, struct root_report report);
 INTERNAL bool policy_drops_watch(struct policy *policy, struct watch_report report);

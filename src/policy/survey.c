@@ -41,7 +41,7 @@ struct survey_plan policy_plan_survey(struct policy *policy, struct root_report 
             vain ? (unsigned)clamped(2 * surveys->interval, 1, SURVEY_INTERVAL_MAX) : 0;
     }
     return (struct survey_plan){greatest(report.ns, policy->options->pause_ns / 4),
-                                survey_bytes_min(policy), due};
+                                survey_bytes_min(policy), due, false};
 }
 
 /* Each write to a watched page is a fault, and a smaller nursery only makes for more of them. So
@@ -87,15 +87,17 @@ bool policy_may_read_ahead(const struct policy *policy, const struct request *re
 }
 
 /* A page is listed, read and logged once each, and a few again. If it comes to more than that, they
- * are being written as fast as they are read. */
+ * are being written as fast as they are read. The log then holds much that is out of date, and its
+ * memory is better used again. */
 struct survey_plan policy_plan_reading(const struct policy *policy, struct reading_survey survey) {
     const bool surveys = survey.unlisted > policy_root_allowance(policy);
     if (survey.done >= 4 * (survey.listed + survey.unlisted) ||
+        survey.logged > 2 * survey.pointing ||
         (!surveys && survey.unread < survey_bytes_min(policy))) {
-        return (struct survey_plan){0};
+        return (struct survey_plan){.afresh = survey.unread > survey.pointing / 2};
     }
     return (struct survey_plan){greatest(policy->options->pause_ns / 4, survey.roots_ns / 2),
-                                survey_bytes_min(policy), surveys};
+                                survey_bytes_min(policy), surveys, false};
 }
 
 /* Listed pages are written as the program goes along, or they would not stay listed. */

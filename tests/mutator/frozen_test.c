@@ -6,7 +6,7 @@
 #include "collect/heap.h"
 #include "support/fixture.h"
 
-enum { CELLS = 50000 };
+enum { CELLS = 50000, LONG_CELLS = 1 << 22, SPACING = 1024 };
 
 static const struct frozen *frozen_of(const fixture *f) {
     return &((const struct mutator *)f->t)->frozen;
@@ -38,7 +38,7 @@ static void only_the_first_minor_collection_reads_it(fixture *f) {
     assert_int_equal(f->heap->space.root_pages.scanned, 0);
     wr_compact(f->t);
     assert_cells(f, cells);
-    frozen_pop(f->t, &frame);
+    frozen_pop(f->t, &frame, true);
     free((void *)cells);
 }
 
@@ -50,9 +50,45 @@ static void a_cycle_keeps_what_it_held_though_it_is_popped_first(fixture *f) {
     run_cycle(f);
     begin_marking(f);
     assert_true(frozen_of(f)->unshaded > 0);
-    frozen_pop(f->t, &frame);
+    frozen_pop(f->t, &frame, true);
     finish_cycle(f);
     assert_cells(f, cells);
+    free((void *)cells);
+}
+
+struct extension {
+    fixture *f;
+    const wr_vec *vec;
+    cell **cells;
+};
+
+/* Once the copy is under way, nothing but the call holds the rest of the cells. */
+static void *unregister_and_collect(void *data) {
+    const struct extension *const e = data;
+    wr_thread *const t = wr_attach(e->f->heap);
+    while (!__atomic_load_n((void **)e->vec->data, __ATOMIC_ACQUIRE)) {
+    }
+    wr_root_remove_range(e->f->heap, (void *)e->cells, LONG_CELLS, &wr_pointer_type);
+    wr_collect(t);
+    return NULL;
+}
+
+static void a_copy_that_is_no_safepoint_keeps_its_source_alive_too(fixture *f) {
+    cell **const cells = (cell **)calloc(LONG_CELLS, sizeof(cell *));
+    assert_int_equal(wr_root_add_range(f->heap, (void *)cells, LONG_CELLS, &wr_pointer_type),
+                     WR_OK);
+    for (size_t i = 0; i < LONG_CELLS; i += SPACING) {
+        cells[i] = cell_new(f->t, &cell_type, i);
+    }
+    wr_vec *const vec = wr_vec_new(f->t, WR_OWNED, &wr_pointer_type, LONG_CELLS);
+    struct extension extension = {f, vec, cells};
+    const pthread_t other = thread_start(unregister_and_collect, &extension);
+    assert_int_equal(wr_vec_extend(f->t, vec, (void *)cells, LONG_CELLS), WR_OK);
+    thread_wait(f->t, other);
+    cell *const *const copies = (cell *const *)wr_vec_data(vec);
+    for (size_t i = 0; i < LONG_CELLS; i += SPACING) {
+        assert_cell(f->t, copies[i], i);
+    }
     free((void *)cells);
 }
 
@@ -80,6 +116,7 @@ int main(void) {
         test_with(only_the_first_minor_collection_reads_it, "roots=precise,tracking=off"),
         test_with(a_cycle_keeps_what_it_held_though_it_is_popped_first,
                   "roots=precise,workers=0,pause=20us"),
+        test_with(a_copy_that_is_no_safepoint_keeps_its_source_alive_too, NULL),
         test_with(the_exhaustion_handler_may_jump_out_of_the_copy, "limit=2M"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

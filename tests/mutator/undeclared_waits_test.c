@@ -16,6 +16,7 @@
 
 #include "collect/heap.h"
 #include "os/linux/proc.h"
+#include "os/machine.h"
 #include "os/process.h"
 #include "os/thread.h"
 #include "support/fixture.h"
@@ -277,7 +278,6 @@ static void the_programs_handler_may_jump_out_of_a_wait(fixture *f) {
     signal_the_waiter(f, read_until_jumped_out_of, jump_out);
 }
 
-/* Its only wait is the read. */
 static bool is_asleep(const waiter *w) {
     char text[512];
     assert_true(os_read_text(text, sizeof text, "/proc/self/task/%d/stat", w->id));
@@ -299,28 +299,72 @@ static size_t count_waiting(const fixture *f) {
     return count;
 }
 
-static void a_crowd_of_sleepers_is_not_signalled_in_one_routine_stop(fixture *f) {
-    enum { CROWD = 48 };
-    static waiter crowd[CROWD];
+enum { CROWD = 48 };
+
+static waiter crowd[CROWD];
+static sem_t jobs;
+
+static void take_a_job(waiter *w) {
+    (void)w;
+    assert_int_equal(sem_wait(&jobs), 0);
+}
+
+static void crowd_start(const fixture *f) {
+    sem_init(&jobs, 0, 0);
     for (waiter *w = crowd; w < crowd + CROWD; w++) {
-        *w = (waiter){.heap = f->heap, .wait = read_a_byte, .collected = true};
-        assert_int_equal(pipe(w->pipe), 0);
+        *w = (waiter){.heap = f->heap, .wait = take_a_job, .collected = true};
         w->thread = thread_start(waiter_main, w);
         while (!w->attached || !is_asleep(w)) {
             test_sleep_us(100);
         }
     }
+}
+
+static void crowd_finish(const fixture *f) {
+    for (size_t i = 0; i < CROWD; i++) {
+        sem_post(&jobs);
+    }
+    for (size_t i = 0; i < CROWD; i++) {
+        thread_wait(f->t, crowd[i].thread);
+    }
+}
+
+static void a_crowd_of_sleepers_is_not_signalled_in_one_routine_stop(fixture *f) {
+    crowd_start(f);
     host_call_blocked(stop_promptly, &f->heap->world);
     assert_true(!OS_JUMPS_RUN_CLEANUPS || count_waiting(f) < CROWD / 2);
     while (stats_of(f->heap).minor_collections == 0) {
         churn(f->t, 64 * KB);
     }
-    for (waiter *w = crowd; w < crowd + CROWD; w++) {
-        assert_int_equal(write(w->pipe[1], "!", 1), 1);
-        thread_wait(f->t, w->thread);
-        close(w->pipe[0]);
-        close(w->pipe[1]);
+    crowd_finish(f);
+}
+
+/* The job is taken back, so whoever is woken for it sleeps again, and no longer counts as stopped.
+ */
+static void offer_a_job(wr_heap *heap, void *unused) {
+    (void)heap;
+    (void)unused;
+    sem_post(&jobs);
+    test_sleep_us(5000);
+    assert_int_equal(sem_trywait(&jobs), 0);
+}
+
+static void a_wake_up_in_a_pause_does_not_run_through_the_crowd(fixture *f) {
+    crowd_start(f);
+    wr_collect(f->t);
+    for (size_t i = 0; i < CROWD; i++) {
+        while (!is_asleep(&crowd[i])) {
+            test_sleep_us(100);
+        }
     }
+    const size_t before = count_waiting(f);
+    const uint64_t start = os_now();
+    pause_inspect(f->heap, offer_a_job, NULL);
+    const uint64_t took = os_now() - start;
+    test_sleep_us(5000);
+    assert_true(!OS_JUMPS_RUN_CLEANUPS ||
+                excess(before, count_waiting(f)) <= 2 + took / MILLISECOND);
+    crowd_finish(f);
 }
 
 int main(void) {
@@ -330,6 +374,7 @@ int main(void) {
         test_with(a_thread_may_wait_to_write, NULL),
         test_with(a_read_gets_its_data, NULL),
         test_with(a_crowd_of_sleepers_is_not_signalled_in_one_routine_stop, "workers=0"),
+        test_with(a_wake_up_in_a_pause_does_not_run_through_the_crowd, "workers=0"),
         test_with(a_rare_call_counts_as_a_wait, NULL),
         test_with(a_waiting_thread_can_be_cancelled, NULL),
         test_with(a_thread_that_is_stopping_others_is_not_cancelled, NULL),
