@@ -71,6 +71,7 @@ static void open_cells(struct worker *worker) {
     meter_own((ptrdiff_t)own_bytes(worker));
     for (union cell *cell = cells; cell < cells + worker->slots; cell++) {
         if (worker->phase->holder == HOLDER_ROOTS) {
+            meter_variables(1);
             library_check(wr_root_add(wr_thread_heap(t), (void *)&cell->variable) == WR_OK);
         } else if (worker->phase->holder == HOLDER_HANDLES) {
             cell->handle = wr_persistent_new(t, NULL, 0);
@@ -114,6 +115,7 @@ void holder_close(struct worker *worker) {
         if (holder == HOLDER_ROOTS) {
             library_check(wr_root_remove(wr_thread_heap(t), (void *)&cells[slot].variable) ==
                           WR_OK);
+            meter_variables(-1);
         } else if (holder == HOLDER_HANDLES) {
             wr_persistent_release(wr_thread_heap(t), cells[slot].handle);
         } else if (holder == HOLDER_PINS) {

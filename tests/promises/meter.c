@@ -6,6 +6,7 @@ enum {
     STALL_MIN = 1000,             /* less is just the cost of allocating */
     UNITS_PER_REQUESTED_BYTE = 6, /* a request may owe a slice of 200 us for each 32 KiB */
     CEILING_FACTOR = 8,           /* and at the ceiling, for each 4 KiB */
+    UNITS_PER_VARIABLE = 24,      /* a pause reads each, and again if it starts a cycle */
     ALIVE_BATCH = 32 * 1024
 };
 
@@ -14,7 +15,7 @@ struct gauge {
     _Atomic uint64_t peak;
 };
 
-static struct gauge alive, own;
+static struct gauge alive, own, variables;
 static _Atomic uint64_t stalls, long_stalls, longest[HOLD_UPS], longest_stall_ns;
 static bool generational;
 
@@ -48,13 +49,23 @@ void meter_own(ptrdiff_t change) {
     gauge_add(&own, change);
 }
 
+void meter_variables(ptrdiff_t change) {
+    gauge_add(&variables, change);
+}
+
+/* What the manual lets the registered variables add to a pause. */
+static uint64_t beyond_variables(uint64_t work) {
+    const uint64_t theirs = (uint64_t)variables.now * UNITS_PER_VARIABLE;
+    return work > theirs ? work - theirs : 0;
+}
+
 void meter_report(const wr_stats *stats) {
     longest_stall_ns = stats->max_stall_ns;
     generational = stats->minor_collections > 0;
 }
 
 void meter_hold_up(enum hold_up kind, uint64_t work) {
-    raise_to(&longest[kind], work);
+    raise_to(&longest[kind], beyond_variables(work));
 }
 
 /* The count can fall a little, when a spin is discounted. */
@@ -62,7 +73,7 @@ static void count_stall(uint64_t allowance) {
     const uint64_t work = meter_work > work_before ? meter_work - work_before : 0;
     if (work >= STALL_MIN + allowance) {
         stalls++;
-        long_stalls += work - allowance > STALL_USUAL_MAX;
+        long_stalls += beyond_variables(work - allowance) > STALL_USUAL_MAX;
         meter_hold_up(HOLD_UP_CALL, work - allowance);
     }
 }

@@ -40,6 +40,7 @@ extern _Thread_local const wr_thread *meter_thread;
 
 void meter_alive(ptrdiff_t change);
 void meter_own(ptrdiff_t change);
+void meter_variables(ptrdiff_t change);
 void meter_report(const wr_stats *stats);
 void meter_hold_up(enum hold_up kind, uint64_t work);
 
