@@ -275,6 +275,17 @@ static struct advice debt_to_holders(struct policy *policy, const struct ledger 
                            .credit = task == TASK_NONE};
 }
 
+/* Free pages are memory too. Outside memory cannot reuse them, so then they come before any `other`
+ * task, for as long as the kernel is seen to take them. */
+static bool debt_owes_pages(struct policy *policy, const struct ledger *ledger, enum task other) {
+    const bool first = ledger->external > 0 && !ledger->own_trigger &&
+                       (policy->scavenged_from == 0 || ledger->spare < policy->scavenged_from);
+    const bool owed =
+        (other == TASK_NONE || first) && ledger->spare > idle_keep_at_most(policy, ledger);
+    policy->scavenged_from = owed ? ledger->spare : 0;
+    return owed;
+}
+
 struct advice policy_advise(struct policy *policy, const struct ledger *ledger, wr_request due) {
     const struct request request = {
         .what = due,
@@ -308,10 +319,11 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
         (waiting.again && advice.task == TASK_MARK && !advice.overdue)) {
         advice = waiting;
     }
-    /* Holes that nothing fits are memory too. */
-    const uint64_t keep = idle_keep_at_most(policy, ledger);
-    if (advice.task == TASK_NONE && ledger->spare > keep) {
-        return (struct advice){.task = TASK_SCAVENGE, .ns = advice.ns, .keep = keep};
+    if (debt_owes_pages(policy, ledger, advice.task)) {
+        advice.task = TASK_SCAVENGE;
+        advice.ns = policy->options->slice_ns;
+        advice.keep = idle_keep_at_most(policy, ledger);
+        return advice;
     }
     if (advice.task == TASK_NONE) {
         advice = idle_stand_in(policy, ledger);

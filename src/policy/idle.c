@@ -106,7 +106,7 @@ uint64_t policy_keep(const struct policy *policy, const struct ledger *ledger) {
 
 uint64_t idle_keep_at_most(const struct policy *policy, const struct ledger *ledger) {
     return greatest(excess(policy_resident_max(policy, ledger), ledger->heap),
-                    policy_keep(policy, ledger) - SPARE_MIN);
+                    excess(policy_keep(policy, ledger), SPARE_MIN + ledger->external));
 }
 
 struct advice policy_advise_worker(const struct policy *policy, const struct ledger *ledger) {

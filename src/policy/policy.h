@@ -114,6 +114,7 @@ struct policy {
     unsigned rescues; /* cycles in a row in which that was much */
     unsigned meagre;  /* collections in a row that left an exhausted heap almost full */
 
+    uint64_t scavenged_from; /* the spare memory, if a thread has just been told to return some */
     uint64_t paid; /* what had been taken when a thread last owed destructors nothing more */
 
     /* Threads wait for others' holds until this time, and next when so much has been allocated. */

@@ -204,6 +204,18 @@ static void free_pages_stay_under_the_ceiling_with_outside_memory_and_tables(voi
     assert_in_range(idle_keep_at_most(&policy, &ledger), 0, nursery_size(&policy));
 }
 
+static void they_go_before_outside_memory_comes_unless_the_kernel_refuses_them(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.external = policy.ceiling - ledger.heap;
+    for (ledger.spare = 12 * MIB; ledger.spare > 4 * MIB; ledger.spare -= MIB) {
+        assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_MINOR).task, TASK_SCAVENGE);
+    }
+    ledger.spare += MIB;
+    assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_MINOR).task, TASK_PAUSE);
+}
+
 static void a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon(void **state) {
     (void)state;
     struct ledger ledger;
@@ -232,6 +244,7 @@ int main(void) {
         cmocka_unit_test(a_large_request_waits_for_a_whole_cycle_if_holes_have_taken_its_room),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
         cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory_and_tables),
+        cmocka_unit_test(they_go_before_outside_memory_comes_unless_the_kernel_refuses_them),
         cmocka_unit_test(a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soon),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
