@@ -92,7 +92,8 @@ static void major_start_marking(struct pause *pause, wr_cycle *cycle) {
     pause_step(pause, cycle, WR_STEP_SWEEP);
     sweep_some(&heap->space, SIZE_MAX);
     major->cycle = cycle;
-    heap->pacing.old_charges = heap->pacing.dead_room = 0;
+    heap->pacing.old_charges = 0;
+    heap->pacing.dead_room = 0;
     major->condemned = space_old(&heap->space);
     major->report = (struct major_report){.cause = cycle->cause,
                                           .stacks = heap->world.stacks.count,
