@@ -31,7 +31,8 @@ static bool debt_passes_ceiling(const struct policy *policy, const struct ledger
 /* A request that the margin above the ceiling would not cover waits for a whole cycle. A smaller
  * one is not worth that, since holes alone may keep a heap past its ceiling for good. */
 static bool debt_breaks_ceiling(const struct policy *policy, const struct ledger *ledger) {
-    return ledger->coming > policy->ceiling / 16 && debt_passes_ceiling(policy, ledger);
+    return ledger->coming > greatest(policy->ceiling, ledger->heap) / 16 &&
+           debt_passes_ceiling(policy, ledger);
 }
 
 /* The young objects that are expected to survive, with the one that is coming. If they are far more

@@ -171,6 +171,9 @@ static void a_large_request_waits_for_a_whole_cycle_if_holes_have_taken_its_room
     assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_MAJOR);
 
     ledger.finalizers = 0;
+    ledger.heap = GIB; /* which each cycle would have to sweep */
+    policy.heap_floor = ledger.heap;
+    assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_NONE);
     ledger.heap = policy.ceiling - 10 * MIB;
     assert_int_equal(policy_trigger(&policy, &ledger), WR_REQUEST_MAJOR);
     policy_after_start(&policy, &ledger);
