@@ -172,15 +172,15 @@ static ALWAYS_INLINE void scan_contest(const struct scan_view *view, struct scan
     batch->count = kept;
 }
 
-/* A batch of the largest small objects would take milliseconds. So what is beyond a step's worth is
- * put back, to come from the queue a few at a time. Returns the work that this saves. */
+/* A batch of the largest small objects would take many slices. So what is beyond a step's worth is
+ * put back, to come from the queue a few at a time. Returns the work that this saves. It is not for
+ * a stopped trace, whose tracers may be taking turns. */
 static COLD uint64_t scan_trim(struct tracer *tracer, struct scan_batch *batch) {
     size_t kept = 0;
     for (uint64_t work = 0; kept < batch->count && work < STEP_FUEL; kept++) {
         work += batch->bins[kept]->work;
     }
     uint64_t saved = 0;
-    turn_begin_atomics(tracer);
     for (; batch->count > kept; batch->count--) {
         trace_put_back(tracer->trace, batch->starts[batch->count - 1], tracer->home);
         saved += batch->bins[batch->count - 1]->work;
@@ -210,7 +210,7 @@ static ALWAYS_INLINE void scan_fetch(struct tracer *tracer, const struct scan_vi
         __builtin_prefetch(object + batch->bins[i]->reach);
     }
     batch->count = kept;
-    if (!view->minor && WR_UNLIKELY(work > 3 * STEP_FUEL)) {
+    if (!view->minor && WR_UNLIKELY(work > 3 * STEP_FUEL) && !PEEK(&tracer->trace->stopped)) {
         work -= scan_trim(tracer, batch);
     }
     tracer->objects += count;
