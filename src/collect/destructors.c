@@ -127,7 +127,7 @@ uint64_t destructors_wait_so_far(const wr_heap *heap) {
     const bool anywhere =
         destructors->confined || PEEK(&heap->space.type_flags) & WR_CONCURRENT_DESTRUCTOR;
     if (!anywhere && (heap->helpers.limit == 0 || heap->helpers.bans > 0)) {
-        return NEVER;
+        return progress_wait_for_other(&destructors->progress, this_host.id);
     }
     return destructors->progress.stalled;
 }
@@ -155,18 +155,4 @@ bool destructors_await(wr_heap *heap, uint64_t deadline) {
                           &(struct destructor_turn){.heap = heap, .deadline = deadline});
     }
     return pending;
-}
-
-static void destructors_run_or_await_blocked(void *data) {
-    const struct destructor_turn *const turn = data;
-    struct progress *const progress = &turn->heap->destructors.progress;
-    const uint32_t seen = progress->turns;
-    if (!destructors_run(turn->heap, turn->deadline) && destructors_are_pending(turn->heap)) {
-        progress_await(progress, seen, excess(turn->deadline, os_now()));
-    }
-}
-
-void destructors_run_or_await(wr_heap *heap, uint64_t ns) {
-    host_call_blocked(destructors_run_or_await_blocked,
-                      &(struct destructor_turn){.heap = heap, .deadline = os_now() + ns});
 }

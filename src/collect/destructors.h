@@ -30,15 +30,13 @@ INTERNAL void destructors_forget_others(wr_heap *heap);
 /* Returns once all that are pending have run, here or elsewhere. Safepoint. */
 INTERNAL void destructors_finish(wr_heap *heap);
 
-/* Runs them if they are confined or concurrent. Otherwise waits for the background worker to, until
+/* Runs them if they are confined or concurrent. Otherwise waits for whoever does, until
  * the deadline or until it has stopped making progress: a destructor may want a lock that the
  * caller holds. False if none was pending. Safepoint. */
 INTERNAL bool destructors_await(wr_heap *heap, uint64_t deadline);
 
-/* Runs them for `ns`, or waits for as long while another thread does. Safepoint. */
-INTERNAL void destructors_run_or_await(wr_heap *heap, uint64_t ns);
-
-/* How long threads have waited since a destructor last ran, or NEVER if there can be no worker. */
+/* How long threads have waited since a destructor last ran, or NEVER if there can be no worker and
+ * no other thread has been running them. */
 INTERNAL uint64_t destructors_wait_so_far(const wr_heap *heap);
 
 #endif

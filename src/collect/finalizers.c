@@ -86,8 +86,7 @@ bool finalizers_are_being_run(const struct finalizers *finalizers) {
 }
 
 uint64_t finalizers_wait_so_far(const struct finalizers *finalizers) {
-    const int runner = finalizers->progress.runner;
-    return runner == 0 || runner == this_host.id ? NEVER : finalizers->progress.stalled;
+    return progress_wait_for_other(&finalizers->progress, this_host.id);
 }
 
 struct finalizers_wait {

@@ -329,7 +329,9 @@ bool pacing_run_destructors(struct mutator *m) {
         stall_begin();
         uint64_t tasks = 0;
         do {
-            destructors_run_or_await(heap, slice_ns);
+            if (!destructors_run(heap, os_now() + slice_ns)) {
+                destructors_await(heap, os_now() + slice_ns);
+            }
         } while (pacing_owes_destructors(heap, ++tasks));
         stall_end(&heap->recorder);
     }

@@ -59,9 +59,8 @@ INTERNAL size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint);
 /* At a safepoint: does what the thread has had to leave for one. */
 INTERNAL void pacing_catch_up(struct mutator *m);
 
-/* A slice of destructors. With no helper to run them, allocation could not wait for them, so the
- * thread also pays here for what it has taken since it last came. False if it ran none. Safepoint.
- */
+/* A slice of destructors. With no helper to run them, the thread had nobody to wait for as it
+ * allocated, so it also pays here for that. False if it ran none. Safepoint. */
 INTERNAL bool pacing_run_destructors(struct mutator *m);
 
 /* A full collection, with its sweep and destructors. */

@@ -39,6 +39,11 @@ void progress_await(struct progress *progress, uint32_t seen, uint64_t timeout) 
     progress->timing = false;
 }
 
+uint64_t progress_wait_for_other(const struct progress *progress, int self) {
+    const int runner = progress->runner;
+    return runner == 0 || runner == self ? NEVER : progress->stalled;
+}
+
 void progress_forget_waiters(struct progress *progress) {
     progress->waiters = 0;
     progress->timing = false;

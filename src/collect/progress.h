@@ -25,4 +25,7 @@ INTERNAL void progress_await(struct progress *progress, uint32_t seen, uint64_t 
 /* In a forked child. */
 INTERNAL void progress_forget_waiters(struct progress *progress);
 
+/* Where the program's threads do the work: `stalled`, or NEVER unless the last was another. */
+INTERNAL uint64_t progress_wait_for_other(const struct progress *progress, int self);
+
 #endif

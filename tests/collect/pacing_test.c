@@ -402,6 +402,25 @@ static void yielding_runs_destructors_though_a_cycle_is_under_way(fixture *f) {
     assert_int_equal(destroyed_so_far, 1);
 }
 
+static void *destroy_one(void *heap) {
+    wr_thread *const t = wr_attach(heap);
+    wr_alloc(t, &counted_type);
+    wr_collect(t);
+    wr_detach(t);
+    return NULL;
+}
+
+static void with_no_helper_threads_wait_for_another_that_runs_destructors(fixture *f) {
+    assert_int_equal(destructors_wait_so_far(f->heap), NEVER);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, destroy_one, f->heap), 0);
+    thread_wait(f->t, thread);
+    assert_int_equal(destructors_wait_so_far(f->heap), 0);
+    assert_non_null(wr_alloc(f->t, &counted_type));
+    wr_collect(f->t);
+    assert_int_equal(destructors_wait_so_far(f->heap), NEVER);
+}
+
 int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
@@ -412,6 +431,8 @@ int main(void) {
                   "roots=precise,workers=0,safepoints=explicit"),
         test_with(so_can_a_slice, "roots=precise,workers=0,safepoints=explicit"),
         test_with(yielding_runs_destructors_though_a_cycle_is_under_way, "roots=precise,workers=0"),
+        test_with(with_no_helper_threads_wait_for_another_that_runs_destructors,
+                  "roots=precise,workers=0"),
         test_with(a_large_request_counts_before_it_is_granted, precise),
         test_with(large_buffers_do_not_outrun_the_marking_of_small_objects, precise),
         test_with(growth_past_the_ceiling_returns_the_holes_that_it_does_not_fit, "workers=0"),
