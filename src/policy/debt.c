@@ -297,12 +297,11 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
     }
     policy->next_hold_wait = 0;
     struct advice advice = {.ns = policy->options->slice_ns};
-    /* Small objects sweep as they go. A large one may need room from anywhere, and a cycle needs
-     * the whole sweep done. */
+    /* Small objects sweep as they go. A large one may need room from anywhere, outside memory is
+     * freed only once its owners are found, and a cycle needs the whole sweep done. */
     if (ledger->phase == WR_PHASE_SWEEPING &&
-        (due == WR_REQUEST_NONE
-             ? ledger->coming > ledger->spare || (ledger->coming && ledger->external)
-             : due != WR_REQUEST_MINOR && !ledger->own_trigger)) {
+        (due == WR_REQUEST_NONE ? ledger->coming > ledger->spare || ledger->external > 0
+                                : due != WR_REQUEST_MINOR && !ledger->own_trigger)) {
         advice.task = TASK_SWEEP;
     } else if (ledger_is_in_cycle(ledger)) {
         advice = debt_to_marking(policy, ledger, request);

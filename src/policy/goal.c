@@ -98,7 +98,7 @@ void policy_plan(struct policy *policy) {
     const uint64_t alive = policy->live + policy->external_live;
     /* The ceiling is twice the most, less a margin for what comes between two looks at the ledger.
      * Tables earn only the room that they take of it. */
-    const uint64_t known = alive + excess(policy->found, policy->live) + policy->tables / 2;
+    const uint64_t known = alive + excess(policy->found, alive) + policy->tables / 2;
     const uint64_t most = greatest(known, policy->peak_alive) + policy_roots(policy);
     const uint64_t objects = most - policy->tables / 2;
     const uint64_t side = least(policy->side_tables, objects / 2);
@@ -318,7 +318,11 @@ void policy_after_major(struct policy *policy, const struct ledger *ledger,
         goal_adjust_scale(policy, ledger, report);
     }
     policy->doubt.marked = excess(report->live, policy->start.finalizable);
-    policy->live = doubt_discount(policy, ledger, policy->doubt.marked);
+    const uint64_t live = doubt_discount(policy, ledger, policy->doubt.marked);
+    /* Until destructors have shown otherwise, objects may have taken the place of outside memory.
+     */
+    policy->external_live = excess(policy->external_live, excess(live, policy->live));
+    policy->live = live;
     policy->rescues = policy_rescues_much(policy, ledger) ? policy->rescues + 1 : 0;
     policy->rescued = greatest(ledger->rescued, policy->rescued / 4 * 3);
     policy->found = 0;
