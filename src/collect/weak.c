@@ -15,7 +15,8 @@ struct clearer {
     wr_visitor visitor;
     struct trace *trace;
     struct finalizer_chain *dying;
-    uint64_t spent; /* bytes that were marked for records which have now served their purpose */
+    uint64_t spent;     /* bytes that were marked for records which have now served their purpose */
+    uint64_t lingering; /* and for ephemerons that an earlier trace emptied */
 };
 
 static void clearer_exact(wr_visitor *visitor, any_word *word, bool tagged) {
@@ -28,15 +29,20 @@ static struct clearer clearer_for(wr_heap *heap, enum generation generation) {
                             .dying = &heap->weak.dying[generation]};
 }
 
+static uint64_t weak_bytes_marked_for(const struct trace *trace, const struct wr_ephemeron *entry) {
+    return granule_test(trace->condemned, space_offset(trace->space, entry)) ? 0 : DEAD_ENTRY_BYTES;
+}
+
 /* An ephemeron that is dead may have a live key and a dead value. It keeps the value, in case it is
  * revived. */
 static void weak_clear_ephemeron(struct clearer *clearer, struct wr_ephemeron *ephemeron) {
     struct trace *const trace = clearer->trace;
     ephemeron_forget(trace, ephemeron);
-    if (ephemeron->key != 0 && weak_update(trace, &ephemeron->key, false) == 0) {
+    if (ephemeron->key == 0) {
+        clearer->lingering += weak_bytes_marked_for(trace, ephemeron);
+    } else if (weak_update(trace, &ephemeron->key, false) == 0) {
         POKE(&ephemeron->value, 0);
-        const bool marked = !granule_test(trace->condemned, space_offset(trace->space, ephemeron));
-        clearer->spent += marked ? DEAD_ENTRY_BYTES : 0;
+        clearer->spent += weak_bytes_marked_for(trace, ephemeron);
     }
 }
 
@@ -164,6 +170,7 @@ bool weak_clear_some(wr_heap *heap) {
                           &(struct record_walk){TYPE_RECORDS, weak_clear_record, &clearer},
                           &heap->weak.cursor);
     heap->major.report.live = excess(heap->major.report.live, clearer.spent);
+    heap->pacing.dead_room += clearer.lingering;
     return more;
 }
 

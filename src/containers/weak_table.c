@@ -166,6 +166,10 @@ size_t wr_weak_table_count(wr_thread *t, wr_weak_table *table) {
     for (size_t position = table->map.first; position < table->map.used; position++) {
         map_table_drop_if_dead(t, &table->map, position);
     }
+    if (table->map.count == 0 && table->map.room > MAP_PAGE) {
+        wr_weak_table_clear(t, table);
+    }
+    weak_table_report_room(t, table);
     return table->map.count;
 }
 

@@ -31,7 +31,7 @@ uint64_t doubt_discount(const struct policy *policy, const struct ledger *ledger
     const struct doubt *const doubt = &policy->doubt;
     /* The spare room of weak tables is known. But a table may keep it for good, and the heap must
      * still have some of its own. */
-    marked -= least(ledger->dead_room, marked / 3);
+    marked = excess(marked, least(ledger->dead_room, (marked + policy->external_live) / 3));
     const uint64_t signs = (ledger->finalizers - doubt->finalizers) * DOUBT_PER_FINALIZER;
     const uint64_t suspect =
         ledger->releases != doubt->releases ? doubt->promoted : least(doubt->promoted, signs);

@@ -172,6 +172,14 @@ static void the_room_for_dead_weak_entries_is_not_alive(fixture *f) {
         assert_int_equal(wr_weak_table_put(f->t, f->roots[0], key, key), WR_OK);
     }
     assert_in_range(f->heap->pacing.policy.live, alive / 2, alive / 3 * 4);
+
+    f->roots[1] = NULL;
+    wr_collect(f->t);
+    wr_collect(f->t);
+    assert_true(f->heap->pacing.policy.live < wr_bytes_used(f->heap) / 4 * 3);
+    assert_int_equal(wr_weak_table_count(f->t, f->roots[0]), 0);
+    wr_collect(f->t);
+    assert_in_range(wr_bytes_used(f->heap), 0, 4 * KB);
 }
 
 static void trace_cell(void *object, wr_visitor *visitor) {

@@ -107,6 +107,23 @@ static void outside_memory_is_alive_only_if_destructors_leave_it(void **state) {
     assert_int_equal(policy.external_live, 30 * MIB);
 }
 
+static void objects_that_replace_outside_memory_do_not_raise_the_ceiling(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    struct ledger ledger = {.now = SECOND, .external = 100 * MIB};
+    run_cycle(&policy, &ledger, (struct major_report){0});
+    const uint64_t ceiling = policy.ceiling;
+    ledger.old = ledger.heap = 90 * MIB;
+    ledger.phase = WR_PHASE_SWEEPING;
+    run_cycle(&policy, &ledger, (struct major_report){.live = ledger.old});
+    assert_int_equal(policy.ceiling, ceiling);
+    assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_NONE).task, TASK_SWEEP);
+
+    ledger.phase = WR_PHASE_IDLE; /* and the sweep has freed none of it */
+    policy_observe(&policy, &ledger);
+    assert_int_equal(policy.external_live, 100 * MIB);
+}
+
 static uint64_t slices_of_destructors(struct policy *policy, const struct ledger *ledger) {
     uint64_t tasks = 0;
     while (tasks < 1000 && policy_owes_destructors(policy, ledger, tasks)) {
@@ -241,6 +258,7 @@ int main(void) {
         cmocka_unit_test(side_tables_come_out_of_the_room_for_objects),
         cmocka_unit_test(the_spare_room_of_weak_tables_is_not_alive),
         cmocka_unit_test(outside_memory_is_alive_only_if_destructors_leave_it),
+        cmocka_unit_test(objects_that_replace_outside_memory_do_not_raise_the_ceiling),
         cmocka_unit_test(a_thread_that_runs_destructors_pays_in_proportion_until_the_ceiling),
         cmocka_unit_test(room_for_unrun_finalizers_goes_when_they_are_run),
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
