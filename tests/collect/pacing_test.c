@@ -410,10 +410,9 @@ static void yielding_runs_destructors_though_a_cycle_is_under_way(fixture *f) {
     assert_int_equal(destroyed_so_far, 1);
 }
 
-static void *destroy_one(void *heap) {
+static void *yield_once(void *heap) {
     wr_thread *const t = wr_attach(heap);
-    wr_alloc(t, &counted_type);
-    wr_collect(t);
+    wr_yield(t);
     wr_detach(t);
     return NULL;
 }
@@ -421,7 +420,7 @@ static void *destroy_one(void *heap) {
 static void with_no_helper_threads_wait_for_another_that_runs_destructors(fixture *f) {
     assert_int_equal(destructors_wait_so_far(f->heap), NEVER);
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, destroy_one, f->heap), 0);
+    assert_int_equal(pthread_create(&thread, NULL, yield_once, f->heap), 0);
     thread_wait(f->t, thread);
     assert_int_equal(destructors_wait_so_far(f->heap), 0);
     assert_non_null(wr_alloc(f->t, &counted_type));
