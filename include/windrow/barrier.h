@@ -159,7 +159,8 @@ WR_API bool wr_compare_and_swap(wr_thread *t, volatile void *location, void *exp
     })
 
 /* Announces changes to an object of a callback type. Until the thread's next safepoint it may
- * change, with plain stores, anything that the callback reads, inside the object or not. */
+ * change, with plain stores, anything that the callback reads, inside the object or not. It may
+ * run that callback, so call it before taking any lock that the callback takes. */
 WR_API void wr_will_write(wr_thread *t, void *object);
 
 /* The out-of-line half of the next call. */

@@ -141,7 +141,8 @@ static void destructors_await_blocked(void *data) {
             destructors_wait_so_far(heap) >= DESTRUCTOR_PATIENCE) {
             break;
         }
-        progress_await(&heap->destructors.progress, seen, turn->deadline - now);
+        progress_await(&heap->destructors.progress, seen, turn->deadline - now,
+                       heap->destructors.busy);
     }
 }
 

@@ -98,7 +98,7 @@ static void finalizers_await_blocked(void *data) {
     const struct finalizers_wait *const wait = data;
     const uint32_t seen = wait->finalizers->progress.turns;
     if (wait->finalizers->waiting) {
-        progress_await(&wait->finalizers->progress, seen, wait->timeout);
+        progress_await(&wait->finalizers->progress, seen, wait->timeout, false);
     }
 }
 

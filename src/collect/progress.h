@@ -12,6 +12,10 @@ struct progress {
     _Atomic uint32_t turns;   /* that runners have ended; waiters sleep on it */
     _Atomic unsigned waiters;
     _Atomic bool timing; /* one of them is adding to `stalled` */
+
+    /* For that one: the time that it has not added because the item may only be slow, and until
+     * when no more is to be excused. */
+    uint64_t excused, strict_until;
 };
 
 INTERNAL void progress_end_turn(struct progress *progress);
@@ -19,8 +23,10 @@ INTERNAL void progress_end_turn(struct progress *progress);
 /* For a blocked thread: sleeps until there have been more turns than `seen`, or for `timeout`. */
 INTERNAL void progress_sleep(struct progress *progress, uint32_t seen, uint64_t timeout);
 
-/* The same for under a millisecond, which counts as stalled unless the runner lacks only a CPU. */
-INTERNAL void progress_await(struct progress *progress, uint32_t seen, uint64_t timeout);
+/* The same for under a millisecond, which counts as stalled unless the runner lacks only a CPU. If
+ * it is known to be `in_callback`, it has some time to compute or to do input and output too. */
+INTERNAL void progress_await(struct progress *progress, uint32_t seen, uint64_t timeout,
+                             bool in_callback);
 
 /* In a forked child. */
 INTERNAL void progress_forget_waiters(struct progress *progress);

@@ -21,6 +21,10 @@ INTERNAL uint64_t os_thread_cpu_time(int id);
 /* Whether it is running or waiting only for a CPU. False if the kernel does not say. */
 INTERNAL bool os_thread_is_runnable(int id);
 
+/* Whether it is asleep in a call that no lock uses, such as a write. False if there is no telling.
+ */
+INTERNAL bool os_thread_awaits_no_lock(int id);
+
 /* Whether the kernel still counts it among the process's threads. False if it does not say. */
 INTERNAL bool os_thread_exists(int id);
 

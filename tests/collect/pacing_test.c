@@ -345,6 +345,40 @@ static void a_thread_may_allocate_while_it_holds_a_destructors_lock(fixture *f) 
     assert_int_equal(destroyed, count);
 }
 
+/* An emulator's system calls are not the program's. */
+#if defined(__linux__) && defined(__x86_64__) && !defined(WINDROW_PLAIN_POSIX)
+enum { SLEEPS_ARE_LEGIBLE = true };
+#else
+enum { SLEEPS_ARE_LEGIBLE = false };
+#endif
+
+static wr_heap *slow_heap;
+static atomic_bool slow;
+
+static void destroy_slowly(void *object) {
+    (void)object;
+    if (slow) {
+        test_sleep_us(25000);
+    }
+    wr_external_remove(slow_heap, 8 * MB);
+    destroyed++;
+}
+WR_TYPE_WITH(slow_type, 0, destroy_slowly, cell, next);
+
+static void a_thread_waits_for_destructors_that_are_only_slow(fixture *f) {
+    enum { COUNT = 32 };
+    const size_t before = destroyed;
+    slow_heap = f->heap;
+    slow = true;
+    for (size_t i = 0; i < COUNT; i++) {
+        cell_new(f->t, &slow_type, i);
+        wr_external_add(f->t, 8 * MB);
+    }
+    const size_t done = destroyed - before;
+    slow = false;
+    assert_true(!SLEEPS_ARE_LEGIBLE || done >= COUNT / 2);
+}
+
 static atomic_uint inside, most_inside, patience;
 
 /* The first few wait for company, for `patience` naps each. */
@@ -461,6 +495,7 @@ int main(void) {
         test_with(finalizers_that_are_never_run_cost_few_cycles, precise),
         test_with(a_thread_that_outruns_the_finalizer_thread_waits_for_it, precise),
         test_with(a_thread_may_allocate_while_it_holds_a_destructors_lock, precise),
+        test_with(a_thread_waits_for_destructors_that_are_only_slow, precise),
         test_with(destructors_run_one_at_a_time, "roots=precise,workers=4"),
         test_with(concurrent_destructors_run_on_several_threads, "roots=precise,workers=4"),
         test_with(and_in_allocation_if_there_is_no_helper, "workers=0"),

@@ -29,6 +29,12 @@ bool os_thread_is_runnable(int id) {
     return name_end && strncmp(name_end, ") R", 3) == 0;
 }
 
+bool os_thread_awaits_no_lock(int id) {
+    char text[32];
+    return os_read_text(text, sizeof text, "/proc/self/task/%d/syscall", id) && text[0] != 'r' &&
+           strtol(text, NULL, 10) != SYS_futex;
+}
+
 bool os_thread_exists(int id) {
     const int saved = errno;
     const bool exists = syscall(SYS_tgkill, getpid(), id, 0) == 0;

@@ -51,3 +51,7 @@ bool os_thread_exists(UNUSED int id) {
 bool os_thread_is_runnable(UNUSED int id) {
     return false;
 }
+
+bool os_thread_awaits_no_lock(UNUSED int id) {
+    return false;
+}
