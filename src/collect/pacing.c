@@ -323,9 +323,8 @@ static bool pacing_owes_destructors(wr_heap *heap, uint64_t tasks) {
 bool pacing_run_destructors(struct mutator *m) {
     wr_heap *const heap = heap_of(m);
     const uint64_t slice_ns = wr_slice_ns(heap);
-    if (heap->destructors.progress.runner == 0) {
-        heap->destructors.progress.runner = this_host.id; /* and it will be back for the first */
-    }
+    /* If there has been no runner, this thread will be back for the first destructor. */
+    atomic_compare_exchange_strong(&heap->destructors.progress.runner, &(int){0}, this_host.id);
     const bool worked = destructors_run(heap, os_now() + slice_ns);
     if (PEEK(&m->space->has_destructors) && heap->helpers.count == 0 &&
         pacing_owes_destructors(heap, 0)) {

@@ -2,6 +2,9 @@
 #include <stdatomic.h>
 
 #include "collect/heap.h"
+#include "collect/progress.h"
+#include "os/machine.h"
+#include "os/process.h"
 #include "support/cleanup.h"
 #include "support/fixture.h"
 
@@ -345,38 +348,36 @@ static void a_thread_may_allocate_while_it_holds_a_destructors_lock(fixture *f) 
     assert_int_equal(destroyed, count);
 }
 
-/* An emulator's system calls are not the program's. */
-#if defined(__linux__) && defined(__x86_64__) && !defined(WINDROW_PLAIN_POSIX)
-enum { SLEEPS_ARE_LEGIBLE = true };
-#else
-enum { SLEEPS_ARE_LEGIBLE = false };
-#endif
-
-static wr_heap *slow_heap;
-static atomic_bool slow;
-
-static void destroy_slowly(void *object) {
-    (void)object;
-    if (slow) {
-        test_sleep_us(25000);
+static void *sleep_as_runner(void *data) {
+    struct progress *const progress = data;
+    progress->runner = os_thread_id();
+    while (progress->turns == 0) {
+        test_sleep_us(20000);
     }
-    wr_external_remove(slow_heap, 8 * MB);
-    destroyed++;
+    return NULL;
 }
-WR_TYPE_WITH(slow_type, 0, destroy_slowly, cell, next);
 
-static void a_thread_waits_for_destructors_that_are_only_slow(fixture *f) {
-    enum { COUNT = 32 };
-    const size_t before = destroyed;
-    slow_heap = f->heap;
-    slow = true;
-    for (size_t i = 0; i < COUNT; i++) {
-        cell_new(f->t, &slow_type, i);
-        wr_external_add(f->t, 8 * MB);
+/* Not every system says which call a thread sleeps in. */
+static bool is_seen_asleep(const struct progress *progress) {
+    bool seen = false;
+    for (int tries = 0; !seen && tries < 100; tries++) {
+        test_sleep_us(500);
+        seen = progress->runner != 0 && os_thread_awaits_no_lock(progress->runner);
     }
-    const size_t done = destroyed - before;
-    slow = false;
-    assert_true(!SLEEPS_ARE_LEGIBLE || done >= COUNT / 2);
+    return seen;
+}
+
+static void waiting_for_a_destructor_that_only_sleeps_is_not_in_vain(fixture *f) {
+    struct progress progress = {0};
+    const pthread_t runner = thread_start(sleep_as_runner, &progress);
+    const bool seen = is_seen_asleep(&progress);
+    for (int waits = 0; waits < 50; waits++) {
+        progress_await(&progress, 0, MILLISECOND, true);
+    }
+    const uint64_t stalled = progress.stalled;
+    progress_end_turn(&progress);
+    thread_wait(f->t, runner);
+    assert_true(!seen || stalled < 10 * MILLISECOND);
 }
 
 static atomic_uint inside, most_inside, patience;
@@ -495,7 +496,7 @@ int main(void) {
         test_with(finalizers_that_are_never_run_cost_few_cycles, precise),
         test_with(a_thread_that_outruns_the_finalizer_thread_waits_for_it, precise),
         test_with(a_thread_may_allocate_while_it_holds_a_destructors_lock, precise),
-        test_with(a_thread_waits_for_destructors_that_are_only_slow, precise),
+        test_with(waiting_for_a_destructor_that_only_sleeps_is_not_in_vain, precise),
         test_with(destructors_run_one_at_a_time, "roots=precise,workers=4"),
         test_with(concurrent_destructors_run_on_several_threads, "roots=precise,workers=4"),
         test_with(and_in_allocation_if_there_is_no_helper, "workers=0"),
