@@ -102,7 +102,6 @@ static void a_bulk_copy_may_overlap_and_need_not_be_whole_words(fixture *f) {
     assert_string_equal(bytes + 3, "unaligned");
 }
 
-/* The barrier is not a safepoint, so it cannot collect to make room for what it remembers. */
 static void a_young_object_in_any_word_of_a_short_copy_survives(fixture *f) {
     enum { WORDS = 17 };
     cell **const array = f->roots[0] = wr_alloc_pointers(f->t, WORDS);
@@ -118,6 +117,7 @@ static void a_young_object_in_any_word_of_a_short_copy_survives(fixture *f) {
     }
 }
 
+/* The barrier is not a safepoint, so it cannot collect to make room for what it remembers. */
 static void no_number_of_stores_between_safepoints_is_too_many(fixture *f) {
     const size_t count = test_size(1000000, 50000000);
     cell **const array = f->roots[0] = wr_alloc_pointers(f->t, count);
