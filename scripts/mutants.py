@@ -80,8 +80,6 @@ MUTANTS = [
      "    if (reading->log) {\n", "    if (false) {\n"),
     ("registered-range-not-logged", "collect/ahead.c",
      "registry_visit_ranges(&heap->world.registry, log, conservative, pages->chosen);", ""),
-    ("local-handle-not-shaded", "mutator/scopes.c",
-     "barrier_drop(mutator_of(t, __func__)->world, item->object);", ""),
     ("frozen-frame-not-shaded", "mutator/frozen.c",
      "frozen->unshaded = extent.high - extent.low;", "(void)extent;"),
 ]

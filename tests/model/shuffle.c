@@ -89,7 +89,9 @@ void step_shuffle(actor *a) {
     const wr_handle filler = wr_handle_new(a->t, NULL);
     for (size_t left = choose(a, ROUNDS_MAX); left > 0; left--) {
         one_in(a, 4) ? step_flood(a) : promote_garbage(a, filler);
-        deck_swap(a, &d, choose(a, PLACES), choose(a, PLACES));
+        for (size_t swaps = choose(a, CARDS); swaps > 0; swaps--) {
+            deck_swap(a, &d, choose(a, PLACES), choose(a, PLACES));
+        }
         if (!a->world->signals && one_in(a, 4)) {
             deck_pass_through_array(a, &d);
         }
