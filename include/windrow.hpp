@@ -15,6 +15,10 @@
 #ifndef WINDROW_HPP
 #define WINDROW_HPP
 
+#if __cplusplus < 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
+#error "<windrow.hpp> needs C++17: compile with -std=c++17 or later"
+#endif
+
 #include "windrow.h"
 
 #include "windrow/cxx/algorithm.hpp"

@@ -222,8 +222,8 @@ int main(int count, char **arguments) {
     char *const marker = make_marker();
     const struct outcome outcome = supervise(command);
     if (marker && rmdir(marker) == 0 && outcome.started) {
-        report_line("%s never loaded the collector: it may not use libgc.so.1, link it statically, "
-                    "be set-uid, or clear its environment",
+        report_line("%s never loaded the collector: it does not use libgc.so.1, or links it "
+                    "statically, is set-uid, or clears its environment",
                     command[0]);
     }
     free(marker);

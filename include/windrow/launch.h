@@ -20,7 +20,8 @@ WR_API wr_status wr_thread_start(wr_thread *t, wr_joinable **joinable, size_t st
                                  wr_thread_fn *function, void *argument);
 
 /* Waits for the thread to end, and returns its result: NULL if it was cancelled or called
- * pthread_exit. One thread of the same heap may call this, once. Safepoint. */
+ * pthread_exit, and at once in a child that was forked after it started. One thread of the same
+ * heap may call this, once. Safepoint. */
 WR_API void *wr_thread_join(wr_thread *t, wr_joinable *joinable);
 
 WR_END_DECLS

@@ -113,7 +113,7 @@ WR_API wr_status wr_map_refuse_next(void) WR_ATTRIBUTES_(cold);
 WR_API size_t wr_map_pass_holes(const wr_map *map, size_t hole);
 
 /* Gives the next entry, or returns false. Values may be changed and keys removed along the way.
- * Adding a key or reserving room makes the iterator fail. */
+ * Adding a key makes the iterator fail, and reserving room may. */
 WR_INLINE bool wr_map_next(wr_map_iter *iter, wr_word *key, wr_word *value) {
     const wr_map_front_ *const map = WR_MAP_FRONT_(iter->map);
     if (WR_UNLIKELY(iter->version != map->version)) {

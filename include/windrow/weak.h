@@ -71,8 +71,9 @@ WR_API void wr_on_finalizers(wr_heap *heap, wr_notify_fn *notify, void *data);
 typedef struct wr_finalizer_thread wr_finalizer_thread;
 
 /* Starts a thread that runs the heap's finalizers as they are queued. It takes over
- * wr_on_finalizers. Like any other of the program's threads it is absent from a forked child, and
- * outlives a pthread_exit in main. Fails like wr_thread_start. Safepoint. */
+ * wr_on_finalizers. Like any other of the program's threads it outlives a pthread_exit in main, and
+ * is absent from a forked child, which may stop it and start another. Fails like wr_thread_start.
+ * Safepoint. */
 WR_API wr_finalizer_thread *wr_finalizer_thread_start(wr_thread *t);
 
 /* Waits for it to run those that are queued, and ends it. Call this before wr_heap_free, and not

@@ -79,6 +79,7 @@ static void fork_finish(bool child) {
     }
     for (wr_heap *heap = fork_heaps; heap; heap = api_of(heap)->next) {
         if (child) {
+            api_of(heap)->forks++;
             mutators_forget_others(&heap->world);
             helpers_forget(heap);
             written_after_fork(&heap->space);

@@ -8,6 +8,7 @@
 struct api_state {
     wr_heap *next;             /* in the process; see fork.c */
     struct observer *observer; /* NULL unless an option asks for a report */
+    unsigned forks;            /* between the process that made the heap and this one */
     _Atomic bool exhaustion_reported;
     struct plugin *_Atomic plugins; /* see plugins.h */
 

@@ -1,13 +1,14 @@
 /* One persistent handle carries a thread's argument to it, and then its result back. */
 #include "windrow/launch.h"
 
-#include "collect/heap.h"
+#include "api/heap.h"
 #include "os/lifetime.h"
 #include "windrow/handles.h"
 
 struct wr_joinable {
     wr_heap *heap;
     wr_persistent value;
+    unsigned forks; /* the heap's count, in the only process that has the thread */
     struct os_thread thread;
 };
 
@@ -64,7 +65,9 @@ static void launch_and_wait(void *data) {
 wr_status wr_thread_start(wr_thread *t, wr_joinable **joinable, size_t stack_size,
                           wr_thread_fn *function, void *argument) {
     wr_heap *const heap = heap_of(mutator_of(t, __func__));
-    struct launch launch = {.record = {.heap = heap, .value = wr_persistent_new(t, argument, 0)},
+    struct launch launch = {.record = {.heap = heap,
+                                       .value = wr_persistent_new(t, argument, 0),
+                                       .forks = api_of(heap)->forks},
                             .function = function,
                             .stack_size = stack_size,
                             .joinable = joinable != NULL};
@@ -93,8 +96,11 @@ void *wr_thread_join(wr_thread *t, wr_joinable *joinable) {
     if (!joinable || joinable->heap != heap) {
         wr_panic("wr_thread_join: the thread is not one that this heap has yet to join");
     }
-    host_call_program_blocked(launch_join, &joinable->thread);
-    void *const result = wr_persistent_get(t, joinable->value);
+    void *result = NULL;
+    if (joinable->forks == api_of(heap)->forks) {
+        host_call_program_blocked(launch_join, &joinable->thread);
+        result = wr_persistent_get(t, joinable->value);
+    }
     wr_persistent_release(heap, joinable->value);
     arena_free(&heap->space.arena, joinable, sizeof *joinable);
     return result;

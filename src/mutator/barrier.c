@@ -332,18 +332,19 @@ static ALWAYS_INLINE void barrier_before_range(struct mutator *m, const struct s
     }
 }
 
-/* False unless `target` is in an old object. */
+/* False unless `target` is in an old object. Only `verify` checks the bounds of a young one. */
 static ALWAYS_INLINE bool barrier_locate_range(const struct mutator *m, const void *target,
                                                size_t size, struct slot *slot, const char *call) {
     const size_t from = space_offset(m->space, target);
-    if (!wr_needs_barrier(&m->thread, target) || !space_locate(m->space, from, slot)) {
+    const bool old = wr_needs_barrier(&m->thread, target);
+    if (!(old || WR_UNLIKELY(m->space->poisoning)) || !space_locate(m->space, from, slot)) {
         return false;
     }
     if (WR_UNLIKELY(size > slot->start + slot_size(m->space, slot) - from)) {
         wr_panic("%s: %zu bytes at %p run past the end of an object of type %s", call, size, target,
                  slot->bin->type->name);
     }
-    return true;
+    return old;
 }
 
 /* Copies, or with no source clears, in one critical section. */

@@ -115,7 +115,8 @@ static bool host_has_room_to_work(void) {
  * wake-up would go through every waiter in turn, and each would have to be signalled again. */
 #define WAKE_KEPT (2 * MILLISECOND)
 
-/* True if the pause goes on past a deadline. */
+/* True if the pause goes on past a deadline. No other thread is held with a timeout: if that races
+ * with the pause's end, the kernel's wake-up may land in the next wait, and sigtimedwait fails. */
 static bool host_is_held_past(struct world *world, uint64_t deadline) {
     world->sleepers++;
     for (uint64_t now = os_now(); world->stopping && now < deadline; now = os_now()) {

@@ -62,6 +62,11 @@ static bool option_quantity(const struct option_row *row, struct text value, voi
     return quantity_parse(value, row->kind, number) && *number >= row->low && *number <= row->high;
 }
 
+static bool option_limit(const struct option_row *row, struct text value, void *field) {
+    *(uint64_t *)field = OPTION_UNSET;
+    return text_is(value, "none") || option_quantity(row, value, field);
+}
+
 static bool option_path(const struct option_row *row, struct text value, void *field) {
     (void)row;
     if (value.length == 0 || value.length >= OPTION_PATH_MAX) {
@@ -110,8 +115,8 @@ static const struct option_row option_table[] = {
     {OPTION("tracking", tracking, option_choice, "auto|on|off")},
     {OPTION("roots", precise_roots, option_choice, "conservative|precise")},
     {OPTION("safepoints", explicit_safepoints, option_choice, "implicit|explicit")},
-    {OPTION("limit", limit, option_quantity, "a size from 4K to 1T, such as 64M or 1.5G"), true,
-     QUANTITY_BYTES, 4 * KIB, KIB *GIB},
+    {OPTION("limit", limit, option_limit, "a size from 4K to 1T, such as 64M or 1.5G, or none"),
+     true, QUANTITY_BYTES, 4 * KIB, KIB *GIB},
     {OPTION("reserve", reserve, option_quantity, "a size from 4M to 2T, such as 8G"), false,
      QUANTITY_BYTES, 4 * MIB, 2 * KIB *GIB},
     {OPTION("workers", workers, option_quantity, "a whole number from 0 to 255"), false,
@@ -179,9 +184,9 @@ static wr_status options_apply(struct options *options, const char *source, cons
                                bool running) {
     wr_status status = WR_OK;
     for (struct text rest = text_of(text ? text : ""); rest.length > 0 && status == WR_OK;) {
-        const struct text item = text_cut(&rest, ',');
-        if (item.length > 0) {
-            status = option_apply(options, source, item, running);
+        for (struct text line = text_cut(&rest, '\n'); line.length > 0 && status == WR_OK;) {
+            const struct text item = text_cut(&line, ',');
+            status = item.length > 0 ? option_apply(options, source, item, running) : WR_OK;
         }
     }
     return status;

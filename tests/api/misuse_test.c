@@ -9,6 +9,10 @@ static void a_copy_runs_past_its_object(fixture *f) {
     wr_copy(f->t, f->roots[0], f->roots, sizeof f->roots);
 }
 
+static void a_clearing_runs_past_a_young_object(fixture *f) {
+    wr_clear(f->t, cell_new(f->t, &cell_type, 0), sizeof f->roots);
+}
+
 static void a_write_is_announced_for_a_type_with_fields(fixture *f) {
     wr_will_write(f->t, cell_new(f->t, &cell_type, 0));
 }
@@ -112,6 +116,7 @@ static void bad_arguments_are_refused_by_name(fixture *f) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_misuse(a_copy_runs_past_its_object, NULL, "wr_copy", "past the end", "cell"),
+        test_misuse(a_clearing_runs_past_a_young_object, "verify", "wr_clear", "past the end"),
         test_misuse(a_write_is_announced_for_a_type_with_fields, NULL, "wr_will_write", "cell"),
         test_misuse(a_static_type_has_an_unaligned_field, NULL, "crooked", "aligned"),
         test_misuse(no_scope_is_there_to_seal, NULL, "wr_scope_seal", "no scope"),

@@ -219,12 +219,45 @@ static void none_is_after_setuid(void **state) {
     expect_none_disturbed(drop_privileges);
 }
 
+enum { CROWD = 100, CROWD_WAITS = 150 };
+static atomic_size_t crowd_disturbed;
+
+static void *wait_in_crowd(void *heap) {
+    wr_attach(heap);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGUSR1);
+    for (size_t i = 0; i < CROWD_WAITS; i++) {
+        sigtimedwait(&one, NULL, &(struct timespec){0, 5000000});
+        crowd_disturbed += errno != EAGAIN;
+    }
+    return NULL;
+}
+
+/* A wake-up that comes late makes sigtimedwait fail, and the end of a pause sends a crowd many. */
+static void none_is_in_a_crowd(fixture *f) {
+    skip_unless_glibc_on_x86_64();
+    rig.over = false;
+    const pthread_t collector = thread_start(collect_until_over, f->heap);
+    pthread_t crowd[CROWD];
+    for (size_t i = 0; i < CROWD; i++) {
+        crowd[i] = thread_start(wait_in_crowd, f->heap);
+    }
+    for (size_t i = 0; i < CROWD; i++) {
+        thread_wait(f->t, crowd[i]);
+    }
+    rig.over = true;
+    thread_wait(f->t, collector);
+    assert_int_equal(crowd_disturbed, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_wait_is_disturbed),
         cmocka_unit_test(none_is_with_signals_blocked),
         cmocka_unit_test(none_is_with_no_descriptor_free),
         cmocka_unit_test(none_is_after_setuid),
+        test_with(none_is_in_a_crowd, NULL),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -221,8 +221,37 @@ static void a_thread_may_fork_while_it_holds_the_heaps_lock(fixture *f) {
     fork_here(f);
 }
 
+static wr_finalizer_thread *parents_thread;
+static atomic_bool finalized;
+
+static void note_finalized(wr_thread *t, void *object, void *data) {
+    (void)t;
+    (void)object;
+    (void)data;
+    finalized = true;
+}
+
+/* libc gives a new helper the identity that the parent's thread had. */
+static void replace_the_finalizer_thread(void *data) {
+    fixture *const f = data;
+    list_build(f->t, &f->roots[0], &cell_type, 32 * MB / sizeof(cell));
+    wr_finalizer_thread_stop(f->t, parents_thread);
+    wr_finalizer_thread *const own = wr_finalizer_thread_start(f->t);
+    assert_non_null(wr_finalizer_new(f->t, cell_new(f->t, &cell_type, 0), note_finalized, NULL));
+    wr_collect(f->t);
+    wr_finalizer_thread_stop(f->t, own);
+    assert_true(finalized);
+}
+
+static void a_child_does_not_wait_to_join_a_thread_of_its_parents(fixture *f) {
+    parents_thread = wr_finalizer_thread_start(f->t);
+    expect_success(replace_the_finalizer_thread, f);
+    wr_finalizer_thread_stop(f->t, parents_thread);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        test_with(a_child_does_not_wait_to_join_a_thread_of_its_parents, "roots=precise,workers=1"),
         test_with(a_fork_is_safe_in_every_phase, "roots=precise,workers=0,slice=1us"),
         test_in_every_mode(ten_threads_allocate_and_fork, NULL),
         test_with(a_fork_is_safe_while_another_thread_has_the_loaders_lock, NULL),

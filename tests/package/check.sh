@@ -117,6 +117,14 @@ case_pkg_config_static() {
     expect_ok ./program
 }
 
+# shellcheck disable=SC2046
+case_static_qsort() {
+    install_and_move
+    "$CC" "${strict[@]}" -O2 -static "$here/sorter.c" -o sorter \
+        $(pkg-config --static --cflags --libs windrow)
+    expect_ok ./sorter
+}
+
 case_abi_check() {
     install_and_move
     sed -i 's/#define WR_ABI_VERSION .*/#define WR_ABI_VERSION 999/' "$prefix/include/windrow/base.h"

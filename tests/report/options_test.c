@@ -29,6 +29,14 @@ static void sizes_are_read_as_people_write_them(void **state) {
     assert_int_equal(parsed("limit=1.5G").limit, 1536 * MB);
 }
 
+static void each_option_may_have_a_line_of_its_own(void **state) {
+    (void)state;
+    const struct options o = parsed("limit=64M\r\n\r\nworkers=3,\nverify\n");
+    assert_int_equal(o.limit, 64 * MB);
+    assert_int_equal(o.workers, 3);
+    assert_true(o.verify);
+}
+
 static void every_key_sets_its_option(void **state) {
     (void)state;
     const struct options o =
@@ -149,9 +157,16 @@ static void a_refused_change_changes_nothing(fixture *f) {
     assert_non_null(wr_alloc_bytes(f->t, 2 * MB));
 }
 
+static void a_limit_can_be_taken_away(fixture *f) {
+    assert_null(wr_alloc_bytes(f->t, 2 * MB));
+    assert_int_equal(wr_configure(f->heap, "limit=None"), WR_OK);
+    assert_non_null(wr_alloc_bytes(f->t, 2 * MB));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_read_as_people_write_them),
+        cmocka_unit_test(each_option_may_have_a_line_of_its_own),
         cmocka_unit_test(every_key_sets_its_option),
         cmocka_unit_test(the_defaults_are_the_safe_ones),
         cmocka_unit_test(stress_takes_a_kind_and_an_interval),
@@ -161,6 +176,7 @@ int main(void) {
         cmocka_unit_test_teardown(the_environment_cannot_make_a_correct_program_unsafe,
                                   clear_environment),
         test_with(a_refused_change_changes_nothing, "limit=1M"),
+        test_with(a_limit_can_be_taken_away, "limit=1M"),
     };
     return cmocka_run_group_tests(tests, clear_environment, NULL);
 }

@@ -31,9 +31,10 @@ static bool host_stop_interrupted(uintptr_t stack_pointer, bool waiting, struct 
     this_host.signal_stack = os_signal_stack();
     const bool stops = host_roots_are_in_place(&this_host, stack_pointer, waiting);
     if (stops) {
+        const bool wakes = finishes && os_wait_may_take_wake(wait);
         host_job_start((struct host_job){waiting ? HOST_WAITING : HOST_INTERRUPTED,
                                          finishes ? host_finish_wait : NULL, finishes ? wait : NULL,
-                                         finishes, finishes ? host_pass_wake_on : NULL});
+                                         finishes, wakes ? host_pass_wake_on : NULL});
     }
     this_host.stack_pointer = outer_stack_pointer;
     return stops && finishes;

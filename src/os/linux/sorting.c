@@ -6,6 +6,7 @@
  * are looked up here, and to mistake a neighbour for one only puts a stop off to the next signal.
  */
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "os/linux/syscall.h"
 #include "os/loader.h"
@@ -18,8 +19,7 @@ static struct os_range sorting_code, copying_code, copying_stubs;
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
 
-static struct os_range sorting_code_around(void *libc, const char *name) {
-    const uintptr_t address = (uintptr_t)dlsym(libc, name);
+static struct os_range sorting_code_around(uintptr_t address) {
     return address ? (struct os_range){address - SORTING_REACH, address + SORTING_REACH}
                    : (struct os_range){0, 0};
 }
@@ -29,12 +29,15 @@ static struct os_range sorting_code_around(void *libc, const char *name) {
 __attribute__((constructor)) static void sorting_find_code(void) {
     const uintptr_t in_libc = (uintptr_t)gnu_get_libc_version();
     if (os_is_permanent(in_libc)) {
-        return; /* the program is static */
+        /* The program is static, and memcpy may lie anywhere in it. */
+        sorting_code = sorting_code_around((uintptr_t)qsort_r);
+        copying_code = (struct os_range){0, UINTPTR_MAX};
+        return;
     }
     const struct os_module_reference libc = os_module_retain(in_libc);
     if (libc.handle) {
-        sorting_code = sorting_code_around(libc.handle, "qsort_r");
-        copying_code = sorting_code_around(libc.handle, "memcpy");
+        sorting_code = sorting_code_around((uintptr_t)dlsym(libc.handle, "qsort_r"));
+        copying_code = sorting_code_around((uintptr_t)dlsym(libc.handle, "memcpy"));
         copying_stubs = (struct os_range){libc.range.low, sorting_code.low};
     }
     os_module_release(&libc);

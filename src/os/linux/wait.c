@@ -456,11 +456,14 @@ void os_wait_finish(struct os_wait *wait) {
     }
 }
 
+bool os_wait_may_take_wake(const struct os_wait *wait) {
+    return wait->site.call.number == SYS_futex && wait->site.whole;
+}
+
 void os_wait_pass_wake_on(const struct os_wait *wait) {
     enum { WAKE = 1, PRIVATE = 128 };
     const struct os_call *const call = &wait->site.call;
-    if (call->number == SYS_futex && wait->site.whole &&
-        *syscall_registers_in(wait->context).result == 0) {
+    if (wait_programs_result(wait) == 0) {
         syscall(SYS_futex, call->arguments[0], WAKE | (call->arguments[1] & PRIVATE), 1);
     }
 }

@@ -46,8 +46,9 @@ INTERNAL struct os_wait *os_wait_in_progress(const struct os_context *context);
 INTERNAL void os_wait_rejoin(struct os_wait *wait, const struct os_context *context)
     __attribute__((noreturn));
 
-/* If the finished call took a wake-up that was meant for any one of a lock's waiters, sends another
- * in its place. For a thread that cannot act on it yet. */
+/* Whether the call may take a wake-up that was meant for any one of a lock's waiters. If such a
+ * call has finished with one that the thread cannot act on yet, the second sends another. */
+INTERNAL bool os_wait_may_take_wake(const struct os_wait *wait);
 INTERNAL void os_wait_pass_wake_on(const struct os_wait *wait);
 
 #endif
