@@ -144,9 +144,12 @@ static wr_request pacing_ask_program(wr_heap *heap, const struct ledger *ledger,
         return WR_REQUEST_NONE;
     }
     pacing->trigger_due = taken + TRIGGER_INTERVAL;
-    return pacing->trigger(&(wr_pressure){ledger->young, ledger->old, heap->space.gauges.live_bytes,
-                                          ledger->external, due},
-                           pacing->trigger_data);
+    const wr_pressure pressure = {ledger->young, ledger->old, heap->space.gauges.live_bytes,
+                                  ledger->external, due};
+    const int cancel_state = os_forbid_cancel();
+    const wr_request wanted = pacing->trigger(&pressure, pacing->trigger_data);
+    os_restore_cancel(cancel_state);
+    return wanted;
 }
 
 static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoint,

@@ -224,7 +224,9 @@ void host_job_start(struct host_job job) {
 }
 
 void host_call_blocked(void (*function)(void *), void *argument) {
+    const int cancel_state = os_forbid_cancel();
     host_job_start((struct host_job){HOST_BLOCKED, function, argument, false, NULL});
+    os_restore_cancel(cancel_state);
 }
 
 void host_call_program_blocked(void (*function)(void *), void *argument) {

@@ -100,7 +100,8 @@ struct host_job {
 
 INTERNAL void host_job_start(struct host_job job);
 
-/* Calls `function` with this thread blocked. Any thread may, attached or not, blocked or not. */
+/* Calls `function` with this thread blocked. Any thread may, attached or not, blocked or not. It is
+ * not cancelled meanwhile, even in a destructor or another callback of the program's. */
 INTERNAL void host_call_blocked(void (*function)(void *), void *argument);
 
 /* The same, for a function of the program's, which may be cancelled, throw or jump out. */

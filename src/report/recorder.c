@@ -59,7 +59,9 @@ static void recorder_deliver(const struct recorder *recorder, const struct liste
     event.heap_bytes = PEEK(&gauges->heap_bytes);
     event.used_bytes = PEEK(&gauges->old_bytes) + PEEK(&gauges->young_bytes);
     event.live_bytes = PEEK(&gauges->live_bytes);
+    const int cancel_state = os_forbid_cancel();
     listener->function(&event, listener->data);
+    os_restore_cancel(cancel_state);
 }
 
 static void recorder_emit(const struct recorder *recorder, wr_event event) {
