@@ -127,7 +127,7 @@ static bool alloc_ask_handler(struct mutator *m, size_t size) {
             "wr_alloc: the heap is exhausted: no room for %zu bytes within its limit of %ju%s",
             size, (uintmax_t)limit,
             destructors_are_pending(heap)
-                ? "; dead objects wait for wr_yield to run their destructors"
+                ? "; dead objects wait for their destructors, which are stuck or need wr_yield"
                 : "");
     return false;
 }

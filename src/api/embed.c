@@ -142,6 +142,10 @@ void embed_finalizer_taken(wr_heap *heap, bool appointed, bool last) {
     finalizers_note_taken(&heap->finalizers, appointed ? this_host.id : 0, last);
 }
 
+void embed_finalizers_returned(wr_heap *heap) {
+    finalizers_note_returned(&heap->finalizers);
+}
+
 bool embed_is_needless(wr_heap *heap, struct request request) {
     heap_lock(heap);
     const bool needless =

@@ -271,8 +271,9 @@ static inline uint64_t embed_marked(const struct marker *marker) {
 INTERNAL void embed_finalizers_queued(const struct marker *marker, uint64_t count, uint64_t bytes);
 
 /* With pauses kept out: this thread has taken one. `appointed` is whether the others leave that to
- * it, and so may have to wait for it. */
+ * it, and so may have to wait for it. The second follows the last that it runs for now. */
 INTERNAL void embed_finalizer_taken(wr_heap *heap, bool appointed, bool last);
+INTERNAL void embed_finalizers_returned(wr_heap *heap);
 
 /* Whether `address` lies in an object that the trace has not reached, or that was freed. */
 static ALWAYS_INLINE bool embed_is_dead(const struct marker *marker, const void *address) {

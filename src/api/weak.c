@@ -178,6 +178,7 @@ size_t wr_run_finalizers(wr_thread *t, size_t most) {
         }
         wr_safepoint(t);
     }
+    finalizers_note_returned(&heap->finalizers);
     return count;
 }
 

@@ -50,13 +50,20 @@ void finalizers_notify(struct finalizers *finalizers) {
 void finalizers_note_taken(struct finalizers *finalizers, int runner, bool last) {
     struct progress *const progress = &finalizers->progress;
     POKE(&finalizers->taken, PEEK(&finalizers->taken) + 1);
-    if (progress->runner != runner || progress->stalled != 0) {
+    if (progress->runner != runner || progress->stalled != 0 || !finalizers->in_call) {
+        finalizers->in_call = true;
         progress->runner = runner;
         progress->stalled = 0;
     }
     if (last) {
         finalizers->waiting = false;
         progress_end_turn(progress);
+    }
+}
+
+void finalizers_note_returned(struct finalizers *finalizers) {
+    if (finalizers->in_call && finalizers->progress.runner == this_host.id) {
+        finalizers->in_call = false;
     }
 }
 
@@ -98,7 +105,7 @@ static void finalizers_await_blocked(void *data) {
     const struct finalizers_wait *const wait = data;
     const uint32_t seen = wait->finalizers->progress.turns;
     if (wait->finalizers->waiting) {
-        progress_await(&wait->finalizers->progress, seen, wait->timeout, false);
+        progress_await(&wait->finalizers->progress, seen, wait->timeout, wait->finalizers->in_call);
     }
 }
 

@@ -24,6 +24,7 @@ struct finalizers {
     uint64_t count, bytes; /* in it when it was last added to, and what those keep */
     uint64_t taken;        /* since then, roughly: threads that take at once may count as one */
     uint64_t total;        /* that have ever been added */
+    _Atomic bool in_call;  /* the runner is still in the call that runs them */
     struct progress progress;
 
     _Atomic bool news; /* some have been queued since the last notification */
@@ -45,6 +46,9 @@ INTERNAL void finalizers_enqueue(struct finalizers *finalizers, struct finalizer
  * taken one, with pauses kept out; `runner` is that thread if others may wait for it, or else 0. */
 INTERNAL void finalizers_note_queued(struct finalizers *finalizers, uint64_t count, uint64_t bytes);
 INTERNAL void finalizers_note_taken(struct finalizers *finalizers, int runner, bool last);
+
+/* As that thread goes back to the program. Until then, a finalizer that is slow is waited for. */
+INTERNAL void finalizers_note_returned(struct finalizers *finalizers);
 
 /* After a pause, with no lock held. */
 INTERNAL void finalizers_notify(struct finalizers *finalizers);

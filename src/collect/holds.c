@@ -28,11 +28,3 @@ bool holds_release(wr_heap *heap) {
     lock_release(&heap->space.lock);
     return count > 0;
 }
-
-static void holds_sleep(void *end) {
-    os_sleep_until(*(const uint64_t *)end);
-}
-
-void holds_await(uint64_t timeout) {
-    host_call_blocked(holds_sleep, &(uint64_t){os_now() + timeout});
-}

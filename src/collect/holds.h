@@ -15,7 +15,4 @@ struct holds {
 INTERNAL void holds_add(wr_heap *heap);
 INTERNAL bool holds_release(wr_heap *heap);
 
-/* Sleeps, so that other threads' holds can end while this one starts none. Safepoint. */
-INTERNAL void holds_await(uint64_t timeout);
-
 #endif

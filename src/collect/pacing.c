@@ -219,6 +219,9 @@ static bool pacing_assist(struct mutator *m, const struct advice *advice, uint64
 }
 
 bool pacing_work(struct mutator *m, struct advice advice) {
+    if (advice.sleep_ns > 0) {
+        host_sleep(advice.sleep_ns);
+    }
     const uint64_t deadline = advice.ns == NEVER ? NEVER : os_now() + advice.ns;
     switch (advice.task) {
     case TASK_MARK:
@@ -226,7 +229,7 @@ bool pacing_work(struct mutator *m, struct advice advice) {
     case TASK_AWAIT_DESTRUCTORS:
         return destructors_await(heap_of(m), deadline);
     case TASK_AWAIT_HOLDS:
-        holds_await(advice.ns);
+        host_sleep(advice.ns); /* so that they can end while this thread starts none */
         return true;
     case TASK_AWAIT_FINALIZERS:
         finalizers_await(&heap_of(m)->finalizers, advice.ns);
@@ -270,7 +273,8 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     self->unpaid = safepoint ? 0 : self->unpaid;
     const uint64_t deferred = pacing_take_deferred(m, safepoint);
     for (uint64_t tasks = 0;
-         tasks < policy_most_tasks(taken + (advice.overdue ? deferred : 0), advice.again);
+         tasks >> advice.doublings <
+         policy_most_tasks(taken + (advice.overdue ? deferred : 0), advice.again);
          tasks++) {
         advice = pacing_ask(m, coming, safepoint, paused_since);
         if (!safepoint && task_is_safepoint(advice.task)) {

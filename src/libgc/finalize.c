@@ -256,6 +256,9 @@ int GC_invoke_finalizers(void) {
     while (gc_queue.waiting) {
         count += gc_finalize_one();
     }
+    if (count > 0) {
+        embed_finalizers_returned(libgc.heap);
+    }
     return count;
 }
 

@@ -248,6 +248,14 @@ void host_unblock(void) {
     host_resume(NULL);
 }
 
+static void host_sleep_until(void *end) {
+    os_sleep_until(*(const uint64_t *)end);
+}
+
+void host_sleep(uint64_t duration) {
+    host_call_blocked(host_sleep_until, &(uint64_t){os_now() + duration});
+}
+
 void host_park(void) {
     host_call_blocked(NULL, NULL);
 }

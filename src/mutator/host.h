@@ -107,6 +107,9 @@ INTERNAL void host_call_blocked(void (*function)(void *), void *argument);
 /* The same, for a function of the program's, which may be cancelled, throw or jump out. */
 INTERNAL void host_call_program_blocked(void (*function)(void *), void *argument);
 
+/* Sleeps with this thread blocked. */
+INTERNAL void host_sleep(uint64_t duration);
+
 /* From inside either of those, calls `function` with this thread running. */
 INTERNAL void host_call_unblocked(void (*function)(void *), void *argument);
 

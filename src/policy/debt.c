@@ -11,6 +11,9 @@ enum { STALE_AFTER = 256 };
 /* Destructors and finalizers that hold less than this are not worth waiting for. */
 #define BACKLOG_MIN (4 * MIB)
 
+/* About what a slice of waiting for them takes. */
+#define BACKLOG_SLEEP (500 * MICROSECOND)
+
 /* How far allocation may run past a pause that was called off: this, and a share of what is alive,
  * since a call that works through a large object takes time in proportion to it. */
 #define DEFERRAL_MIN (16 * MIB)
@@ -204,13 +207,21 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
         .again = overdue && full};
 }
 
+/* What waits for destructors and finalizers, and the size of the heap with that. */
+static uint64_t debt_backlog(const struct policy *policy, const struct ledger *ledger) {
+    return ledger->doomed + ledger->finalizable + excess(ledger->external, policy->external_live);
+}
+
+static uint64_t debt_size_with_backlog(const struct policy *policy, const struct ledger *ledger) {
+    return ledger_size(ledger) + ledger->doomed +
+           debt_copies(policy, ledger, ledger->young + ledger->finalizable);
+}
+
 /* Allocation runs no destructor or finalizer, whose lock the thread may hold, so it can only wait.
  * It starts to half way from the goal to the ceiling. */
 static struct advice debt_to_backlog(const struct policy *policy, const struct ledger *ledger) {
-    const uint64_t size = ledger_size(ledger) + ledger->coming + ledger->doomed +
-                          debt_copies(policy, ledger, ledger->young + ledger->finalizable);
-    const uint64_t backlog =
-        ledger->doomed + ledger->finalizable + excess(ledger->external, policy->external_live);
+    const uint64_t size = debt_size_with_backlog(policy, ledger) + ledger->coming;
+    const uint64_t backlog = debt_backlog(policy, ledger);
     const uint64_t near = policy->ceiling - policy->ceiling / 8;
     const bool owed =
         (backlog > BACKLOG_MIN && size > least((policy->goal + policy->ceiling) / 2, near)) ||
@@ -221,6 +232,26 @@ static struct advice debt_to_backlog(const struct policy *policy, const struct l
     return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
                            .again = task != TASK_NONE && size > near + ledger->coming};
+}
+
+/* A slice of waiting at every allocation is too little for a slow runner, or for many threads. So
+ * if the backlog still grows, each step that it takes the heap to the ceiling doubles the wait,
+ * whatever other task is owed. The first doublings are sleep, since a crowd that kept asking would
+ * take the runner's CPU. */
+static void debt_lengthen_wait(struct policy *policy, const struct ledger *ledger, bool waiting,
+                               struct advice *advice) {
+    enum { STEPS_IN_CEILING = 64, SLEEP_DOUBLINGS = 6, DOUBLINGS_MAX = 20 };
+    const uint64_t backlog = debt_backlog(policy, ledger);
+    if (!waiting || policy->backlog_floor == 0 || backlog < policy->backlog_floor) {
+        policy->backlog_floor = waiting ? backlog : 0;
+        return;
+    }
+    const uint64_t over = least(
+        excess(debt_size_with_backlog(policy, ledger), policy->ceiling - policy->ceiling / 16),
+        backlog - policy->backlog_floor);
+    const uint64_t steps = least(over / (policy->ceiling / STEPS_IN_CEILING + 1), DOUBLINGS_MAX);
+    advice->sleep_ns = (BACKLOG_SLEEP << least(steps, SLEEP_DOUBLINGS)) - BACKLOG_SLEEP;
+    advice->doublings = (unsigned)excess(steps, SLEEP_DOUBLINGS);
 }
 
 /* It pays what allocation would have waited for. Having begun, it goes on with the whole backlog as
@@ -319,6 +350,7 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
         (waiting.again && advice.task == TASK_MARK && !advice.overdue)) {
         advice = waiting;
     }
+    debt_lengthen_wait(policy, ledger, waiting.again, &advice);
     if (debt_owes_pages(policy, ledger, advice.task)) {
         advice.task = TASK_SCAVENGE;
         advice.ns = policy->options->slice_ns;

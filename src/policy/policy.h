@@ -115,6 +115,7 @@ struct policy {
     unsigned meagre;  /* collections in a row that left an exhausted heap almost full */
 
     uint64_t scavenged_from; /* the spare memory, if a thread has just been told to return some */
+    uint64_t backlog_floor;  /* the least since threads began to wait for it at every allocation */
     uint64_t paid; /* what had been taken when a thread last owed destructors nothing more */
 
     /* Threads wait for others' holds until this time, and next when so much has been allocated. */
