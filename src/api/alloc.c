@@ -216,6 +216,7 @@ static ALWAYS_INLINE bool alloc_is_plain(const struct mutator *m, size_t size) {
 static NOINLINE void *alloc_at_safepoint(struct mutator *m, const wr_type *type, size_t size_class,
                                          size_t size, const wr_caller *caller) {
     RECORD_GIVEN_CALLER(m, *caller);
+    attachment_of(m)->asking = size <= WR_SMALL_MAX ? size : 0;
     /* To try the run again would leave its end, which is another object's start, in a register. */
     if (WR_LIKELY(alloc_is_plain(m, size))) {
         return alloc_cleared(alloc_with_effort(m, (struct order){type, size_class, size, false}),

@@ -12,6 +12,7 @@ struct attachment {
     uint64_t stress_left;              /* allocations until the next forced collection */
     uint64_t unpaid;      /* bytes that it took while it owed what only a safepoint may do */
     uint64_t deferred;    /* and the rest of what it took while `deferring` */
+    size_t asking;        /* the size of the small object that it has yet to pay for, or 0 */
     size_t pace;          /* its allocator's, when it last asked the policy */
     unsigned assist_rest; /* refills to let pass before it assists again */
     unsigned holds;       /* that it has on collection */

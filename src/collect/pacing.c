@@ -17,6 +17,10 @@
 /* How long an assist waits for another marker to share its work. */
 #define ASSIST_PATIENCE (30 * MICROSECOND)
 
+/* The sleep that stands for a task, and how many a thread takes before it asks again. */
+#define NAP (250 * MICROSECOND)
+enum { NAPS_MAX = 64 };
+
 /* After a task that found nothing to do, a thread lets this many refills pass. */
 enum { REFILLS_OF_REST = 16 };
 
@@ -46,7 +50,7 @@ static void pacing_follow_embedder(wr_heap *heap) {
 void pacing_attach(struct mutator *m) {
     struct attachment *const self = attachment_of(m);
     self->stress_left = heap_of(m)->options.stress.interval;
-    self->unpaid = self->deferred = self->holds = 0;
+    self->asking = self->unpaid = self->deferred = self->holds = 0;
     self->exhausted = self->deferring = false;
 }
 
@@ -219,9 +223,6 @@ static bool pacing_assist(struct mutator *m, const struct advice *advice, uint64
 }
 
 bool pacing_work(struct mutator *m, struct advice advice) {
-    if (advice.sleep_ns > 0) {
-        host_sleep(advice.sleep_ns);
-    }
     const uint64_t deadline = advice.ns == NEVER ? NEVER : os_now() + advice.ns;
     switch (advice.task) {
     case TASK_MARK:
@@ -262,6 +263,18 @@ static uint64_t pacing_take_deferred(struct mutator *m, bool safepoint) {
     return due;
 }
 
+/* A crowd that had nothing to do but ask again would take the CPU from the thread that it waits
+ * for. So each sleeps for as long as it has been paying. Returns the tasks that that stands for. */
+static uint64_t pacing_nap(const struct advice *advice, bool worked, uint64_t tasks,
+                           uint64_t price) {
+    const bool idle = !worked || task_is_safepoint(advice->task);
+    const uint64_t naps = idle ? least(least(tasks + 1, NAPS_MAX), excess(price, tasks + 1)) : 0;
+    if (naps > 0) {
+        host_sleep(naps * NAP);
+    }
+    return naps;
+}
+
 size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     wr_heap *const heap = heap_of(m);
     struct attachment *const self = attachment_of(m);
@@ -272,11 +285,13 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     const uint64_t taken = coming + (safepoint ? self->unpaid : 0);
     self->unpaid = safepoint ? 0 : self->unpaid;
     const uint64_t deferred = pacing_take_deferred(m, safepoint);
-    for (uint64_t tasks = 0;
-         tasks >> advice.doublings <
-         policy_most_tasks(taken + (advice.overdue ? deferred : 0), advice.again);
-         tasks++) {
+    const uint64_t size = safepoint ? greatest(self->asking, coming) : 0;
+    self->asking = 0;
+    for (uint64_t tasks = 0, most = 1; tasks < most; tasks++) {
         advice = pacing_ask(m, coming, safepoint, paused_since);
+        const uint64_t price = policy_price(size, advice.doublings);
+        most = greatest(policy_most_tasks(taken + (advice.overdue ? deferred : 0), advice.again),
+                        price);
         if (!safepoint && task_is_safepoint(advice.task)) {
             self->unpaid += coming;
             advice.again = true;
@@ -297,7 +312,9 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
         if (advice.task == TASK_NONE || (may_rest && self->assist_rest--)) {
             break;
         }
-        self->assist_rest = pacing_work(m, advice) ? 0 : REFILLS_OF_REST;
+        const bool worked = pacing_work(m, advice);
+        self->assist_rest = worked ? 0 : REFILLS_OF_REST;
+        tasks += pacing_nap(&advice, worked, tasks, price);
         if (safepoint) {
             mutator_poll(m);
         }

@@ -11,9 +11,6 @@ enum { STALE_AFTER = 256 };
 /* Destructors and finalizers that hold less than this are not worth waiting for. */
 #define BACKLOG_MIN (4 * MIB)
 
-/* About what a slice of waiting for them takes. */
-#define BACKLOG_SLEEP (500 * MICROSECOND)
-
 /* How far allocation may run past a pause that was called off: this, and a share of what is alive,
  * since a call that works through a large object takes time in proportion to it. */
 #define DEFERRAL_MIN (16 * MIB)
@@ -174,6 +171,16 @@ static uint64_t debt_permitted(const struct policy *policy, const struct ledger 
                  share_of(excess(policy->soft_limit, policy->start.old), (1 + 7 * done) / 10));
 }
 
+/* A slice for each allocation is too little for many threads, or beside work that one thread does
+ * slowly: a scattered list, or a long destructor. So near the ceiling, each step by which they are
+ * `behind` doubles the price of memory, and past it each counts twice. */
+static unsigned debt_doublings(const struct policy *policy, uint64_t size, uint64_t behind) {
+    enum { STEPS_IN_CEILING = 64, DOUBLINGS_MAX = 24 };
+    const uint64_t near = least(excess(size, policy->ceiling - policy->ceiling / 16), behind);
+    const uint64_t past = least(excess(size, policy->ceiling), behind);
+    return (unsigned)least((near + past) / (policy->ceiling / STEPS_IN_CEILING + 1), DOUBLINGS_MAX);
+}
+
 static struct advice debt_to_marking(const struct policy *policy, const struct ledger *ledger,
                                      struct request request) {
     const uint64_t arrears = excess(policy_spent(policy, ledger), debt_permitted(policy, ledger));
@@ -199,12 +206,14 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
      * refill earns a slice, and a longer one if pages are written faster than they are scanned. */
     const bool tracked = ledger->phase == WR_PHASE_MARKING && policy->tracking.active;
     const bool outpacing = tracked && policy->tracking.outpaced;
+    const uint64_t behind = excess(arrears, ledger->coming);
     return (struct advice){
         .task = arrears > 0 || hurried || urgent || tracked ? TASK_MARK : TASK_NONE,
         .ns = greatest(policy->options->slice_ns,
                        outpacing ? policy_remark_ns(policy, ledger->remarks) / 3 : 0),
         .overdue = overdue || outpacing,
-        .again = overdue && full};
+        .again = overdue && full,
+        .doublings = debt_doublings(policy, ledger_size(ledger), behind)};
 }
 
 /* What waits for destructors and finalizers, and the size of the heap with that. */
@@ -234,24 +243,14 @@ static struct advice debt_to_backlog(const struct policy *policy, const struct l
                            .again = task != TASK_NONE && size > near + ledger->coming};
 }
 
-/* A slice of waiting at every allocation is too little for a slow runner, or for many threads. So
- * if the backlog still grows, each step that it takes the heap to the ceiling doubles the wait,
- * whatever other task is owed. The first doublings are sleep, since a crowd that kept asking would
- * take the runner's CPU. */
-static void debt_lengthen_wait(struct policy *policy, const struct ledger *ledger, bool waiting,
-                               struct advice *advice) {
-    enum { STEPS_IN_CEILING = 64, SLEEP_DOUBLINGS = 6, DOUBLINGS_MAX = 20 };
+/* The backlog is measured from its least, since it may be long and yet shrinking. */
+static uint64_t debt_backlog_growth(struct policy *policy, const struct ledger *ledger,
+                                    bool waiting) {
     const uint64_t backlog = debt_backlog(policy, ledger);
     if (!waiting || policy->backlog_floor == 0 || backlog < policy->backlog_floor) {
         policy->backlog_floor = waiting ? backlog : 0;
-        return;
     }
-    const uint64_t over = least(
-        excess(debt_size_with_backlog(policy, ledger), policy->ceiling - policy->ceiling / 16),
-        backlog - policy->backlog_floor);
-    const uint64_t steps = least(over / (policy->ceiling / STEPS_IN_CEILING + 1), DOUBLINGS_MAX);
-    advice->sleep_ns = (BACKLOG_SLEEP << least(steps, SLEEP_DOUBLINGS)) - BACKLOG_SLEEP;
-    advice->doublings = (unsigned)excess(steps, SLEEP_DOUBLINGS);
+    return waiting ? backlog - policy->backlog_floor : 0;
 }
 
 /* It pays what allocation would have waited for. Having begun, it goes on with the whole backlog as
@@ -350,7 +349,9 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
         (waiting.again && advice.task == TASK_MARK && !advice.overdue)) {
         advice = waiting;
     }
-    debt_lengthen_wait(policy, ledger, waiting.again, &advice);
+    advice.doublings = (unsigned)greatest(
+        advice.doublings, debt_doublings(policy, debt_size_with_backlog(policy, ledger),
+                                         debt_backlog_growth(policy, ledger, waiting.again)));
     if (debt_owes_pages(policy, ledger, advice.task)) {
         advice.task = TASK_SCAVENGE;
         advice.ns = policy->options->slice_ns;

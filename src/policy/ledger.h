@@ -145,13 +145,12 @@ struct advice {
     enum task task;
     struct request request; /* of a pause */
     uint64_t ns;            /* how long to give the task; for the worker, how long to sleep after */
-    uint64_t sleep_ns;      /* for a program's thread, how long to sleep before the task */
     uint64_t keep;          /* the spare memory that the scavenger should leave */
     bool overdue;           /* spend the whole time, even if only in waiting for other markers */
     bool again;             /* ask again at the very next allocation */
     bool after_holds;       /* ask again when the thread's holds have ended */
     bool credit;            /* the thread need not ask at every refill */
-    unsigned doublings;     /* of the number of tasks that policy_most_tasks allows */
+    unsigned doublings;     /* of the price of memory; see policy_price */
 };
 
 #endif

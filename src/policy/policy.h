@@ -160,6 +160,12 @@ static inline uint64_t policy_most_tasks(uint64_t coming, bool again) {
     return 1 + coming / (again ? 4 * KIB : 32 * KIB);
 }
 
+/* Or as many as this, for an object of `size` bytes, while the heap is being driven past its
+ * ceiling. The bound on memory then comes before that on stalls. */
+static inline uint64_t policy_price(uint64_t size, unsigned doublings) {
+    return size == 0 || doublings == 0 ? 0 : ((size / 256 + 1) << doublings) / 128;
+}
+
 /* For a thread that runs destructors because no helper can: whether it owes them another slice,
  * after `tasks` of them. It asks until it does not. */
 INTERNAL bool policy_owes_destructors(struct policy *policy, const struct ledger *ledger,

@@ -1,4 +1,4 @@
-/* Memory stays bounded behind destructors and finalizers that take far longer than a slice. */
+/* Memory stays bounded behind work that only one thread can do, and that slowly. */
 #include <stdatomic.h>
 
 #include "collect/heap.h"
@@ -71,11 +71,63 @@ static void a_runner_is_excused_only_while_it_runs_finalizers(fixture *f) {
     assert_int_equal(wr_run_finalizers(f->t, 1), 1);
 }
 
+/* Each cell is far from the last, so marking takes a cache miss for each and cannot be shared. */
+static void build_scattered_list(fixture *f, size_t count) {
+    enum { STRIDE = 40503 };
+    cell **const cells = f->roots[0] = wr_alloc_pointers(f->t, count);
+    for (size_t i = 0; i < count; i++) {
+        WR_SET(f->t, cells[i], cell_new(f->t, &cell_type, i));
+    }
+    for (size_t i = 0; i + 1 < count; i++) {
+        WR_SET(f->t, cells[i * STRIDE % count]->next, cells[(i + 1) * STRIDE % count]);
+    }
+    f->roots[0] = cells[0];
+    wr_compact(f->t);
+}
+
+enum { BUFFER_THREADS = 8, BUFFERS_EACH = 32 };
+static atomic_bool enough;
+
+static void *replace_buffers(wr_thread *t, void *unused) {
+    void **const ring = wr_alloc_pointers(t, BUFFERS_EACH);
+    for (size_t i = 0; !enough; i++) {
+        WR_SET(t, ring[i % BUFFERS_EACH], wr_alloc_bytes(t, OBJECT_SIZE));
+    }
+    return unused;
+}
+
+static void *nap(void *unused) {
+    test_sleep_us(1000);
+    return unused;
+}
+
+static void and_to_that_of_marking_a_scattered_list(fixture *f) {
+    const size_t count = 1 << 20;
+    const size_t alive = count * sizeof(cell) + (size_t)BUFFER_THREADS * BUFFERS_EACH * OBJECT_SIZE;
+    build_scattered_list(f, count);
+    const uint64_t cycles = stats_of(f->heap).major_collections + 4;
+    wr_joinable *threads[BUFFER_THREADS];
+    for (size_t i = 0; i < BUFFER_THREADS; i++) {
+        assert_int_equal(wr_thread_start(f->t, &threads[i], 0, replace_buffers, NULL), WR_OK);
+    }
+    size_t most = 0;
+    while (stats_of(f->heap).major_collections < cycles) {
+        most = greatest(most, wr_bytes_used(f->heap));
+        wr_blocking_call(f->t, nap, NULL);
+    }
+    enough = true;
+    for (size_t i = 0; i < BUFFER_THREADS; i++) {
+        wr_thread_join(f->t, threads[i]);
+    }
+    assert_in_range(most, 0, alive * 22 / 10 + 32 * MB);
+}
+
 int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
         test_with(allocation_slows_to_the_pace_of_destructors, precise),
         test_with(and_to_that_of_the_finalizer_thread, precise),
+        test_with(and_to_that_of_marking_a_scattered_list, NULL),
         test_with(a_runner_is_excused_only_while_it_runs_finalizers, precise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
