@@ -317,6 +317,22 @@ static bool debt_owes_pages(struct policy *policy, const struct ledger *ledger, 
     return owed;
 }
 
+/* Small objects sweep as they go. A large one may need room from anywhere, outside memory is freed
+ * only once its owners are found, and a cycle needs the whole sweep done. But the last of it may be
+ * with a thread that has no CPU, and only a pause waits for that. */
+static bool debt_owes_sweeping(const struct policy *policy, const struct ledger *ledger,
+                               wr_request due) {
+    if (ledger->phase != WR_PHASE_SWEEPING) {
+        return false;
+    }
+    if (due == WR_REQUEST_NONE) {
+        return ledger->coming > ledger->spare || ledger->external > 0;
+    }
+    const bool outrun =
+        debt_room(policy, ledger) == 0 && ledger->young > 2 * nursery_budget(policy);
+    return due != WR_REQUEST_MINOR && !ledger->own_trigger && !outrun;
+}
+
 struct advice policy_advise(struct policy *policy, const struct ledger *ledger, wr_request due) {
     const struct request request = {
         .what = due,
@@ -327,11 +343,7 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
     }
     policy->next_hold_wait = 0;
     struct advice advice = {.ns = policy->options->slice_ns};
-    /* Small objects sweep as they go. A large one may need room from anywhere, outside memory is
-     * freed only once its owners are found, and a cycle needs the whole sweep done. */
-    if (ledger->phase == WR_PHASE_SWEEPING &&
-        (due == WR_REQUEST_NONE ? ledger->coming > ledger->spare || ledger->external > 0
-                                : due != WR_REQUEST_MINOR && !ledger->own_trigger)) {
+    if (debt_owes_sweeping(policy, ledger, due)) {
         advice.task = TASK_SWEEP;
     } else if (ledger_is_in_cycle(ledger)) {
         advice = debt_to_marking(policy, ledger, request);
