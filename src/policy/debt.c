@@ -159,9 +159,9 @@ uint64_t policy_spent(const struct policy *policy, const struct ledger *ledger) 
  * to end at the goal; the workers get a head start in which to wake. Further work shows that more
  * is alive, which earns more room, but not the last of it under the ceiling. */
 static uint64_t debt_permitted(const struct policy *policy, const struct ledger *ledger) {
-    const uint64_t size = debt_passes_ceiling(policy, ledger)
-                              ? policy->ceiling
-                              : ledger_size(&policy->start) + debt_overhead(policy, &policy->start);
+    const uint64_t size =
+        greatest(ledger_size(&policy->start) + debt_overhead(policy, &policy->start),
+                 debt_passes_ceiling(policy, ledger) ? policy->ceiling : 0);
     const uint64_t allowance = greatest(excess(policy->goal, size), policy->headroom / 8);
     const double done = share_between((double)ledger->work / (double)(policy->work + 1), 0, 1);
     const uint64_t further =

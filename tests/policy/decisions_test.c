@@ -210,6 +210,18 @@ static void a_sweep_that_does_not_end_puts_a_cycle_off_only_until_the_ceiling(vo
     assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_MAJOR).task, TASK_PAUSE);
 }
 
+static void garbage_that_was_kept_past_the_ceiling_earns_a_cycle_no_time(void **state) {
+    (void)state;
+    struct ledger ledger;
+    struct policy policy = settled_policy(&ledger);
+    ledger.old = ledger.heap = policy.survived = 2 * policy.ceiling;
+    policy_plan(&policy);
+    policy_after_start(&policy, &ledger);
+    policy_after_minor(&policy, &ledger, NULL, policy.headroom / 16);
+    ledger.phase = WR_PHASE_MARKING;
+    assert_int_equal(policy_advise(&policy, &ledger, WR_REQUEST_NONE).task, TASK_MARK);
+}
+
 static void holes_past_the_ceiling_leave_a_cycle_less_time(void **state) {
     (void)state;
     struct ledger ledger;
@@ -275,6 +287,7 @@ int main(void) {
         cmocka_unit_test(a_request_passes_the_ceiling_only_after_a_cycle_of_its_own),
         cmocka_unit_test(a_large_request_waits_for_a_whole_cycle_if_holes_have_taken_its_room),
         cmocka_unit_test(a_sweep_that_does_not_end_puts_a_cycle_off_only_until_the_ceiling),
+        cmocka_unit_test(garbage_that_was_kept_past_the_ceiling_earns_a_cycle_no_time),
         cmocka_unit_test(holes_past_the_ceiling_leave_a_cycle_less_time),
         cmocka_unit_test(free_pages_stay_under_the_ceiling_with_outside_memory_and_tables),
         cmocka_unit_test(they_go_before_outside_memory_comes_unless_the_kernel_refuses_them),
