@@ -103,6 +103,12 @@ case_headers() {
     expect_ok ./program
 }
 
+# As a distribution's packaging gives it.
+case_library_directory() {
+    cmake -G Ninja -S "$source" -B out -DCMAKE_INSTALL_LIBDIR=lib/multiarch >/dev/null
+    grep -Fx 'libdir=${prefix}lib/multiarch' out/windrow.pc
+}
+
 case_pkg_config_shared() {
     install_and_move
     compile_with_pkg_config
