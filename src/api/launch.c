@@ -29,6 +29,7 @@ static void *launch_main(void *data) {
     const wr_persistent value = launch->record.value;
     wr_thread_fn *const function = launch->function;
     const bool joinable = launch->joinable;
+    const unsigned forks = launch->record.forks;
     wr_thread *const t = wr_attach(heap);
     launch->state = t ? LAUNCH_ATTACHED : LAUNCH_FAILED;
     os_wake_all(&launch->state);
@@ -38,7 +39,10 @@ static void *launch_main(void *data) {
     void *const argument = wr_persistent_get(t, value);
     if (joinable) {
         wr_persistent_set(t, value, NULL);
-        wr_persistent_set(t, value, function(t, argument));
+        void *const result = function(t, argument);
+        if (forks == api_of(heap)->forks) { /* in a child, a join does not wait for it */
+            wr_persistent_set(t, value, result);
+        }
     } else {
         wr_persistent_release(heap, value);
         function(t, argument);

@@ -263,12 +263,23 @@ static uint64_t pacing_take_deferred(struct mutator *m, bool safepoint) {
     return due;
 }
 
+/* Whether a task has left the thread with nothing to do. Of those that wait for callbacks, one is
+ * needed to keep the time, by which all of them give up on one that is stuck. */
+static bool pacing_is_redundant(const wr_heap *heap, enum task task, bool worked) {
+    switch (task) {
+    case TASK_AWAIT_DESTRUCTORS:
+        return heap->destructors.progress.timing;
+    case TASK_AWAIT_FINALIZERS:
+        return heap->finalizers.progress.timing;
+    default:
+        return !worked;
+    }
+}
+
 /* A crowd that had nothing to do but ask again would take the CPU from the thread that it waits
  * for. So each sleeps for as long as it has been paying. Returns the tasks that that stands for. */
-static uint64_t pacing_nap(const struct advice *advice, bool worked, uint64_t tasks,
-                           uint64_t price) {
-    const bool idle = !worked || task_is_safepoint(advice->task);
-    const uint64_t naps = idle ? least(least(tasks + 1, NAPS_MAX), excess(price, tasks + 1)) : 0;
+static uint64_t pacing_nap(uint64_t tasks, uint64_t price) {
+    const uint64_t naps = least(least(tasks, NAPS_MAX), excess(price, tasks));
     if (naps > 0) {
         host_sleep(naps * NAP);
     }
@@ -285,7 +296,7 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
     const uint64_t taken = coming + (safepoint ? self->unpaid : 0);
     self->unpaid = safepoint ? 0 : self->unpaid;
     const uint64_t deferred = pacing_take_deferred(m, safepoint);
-    const uint64_t size = safepoint ? greatest(self->asking, coming) : 0;
+    const uint64_t size = safepoint ? greatest(self->asking, taken + deferred) : 0;
     self->asking = 0;
     for (uint64_t tasks = 0, most = 1; tasks < most; tasks++) {
         advice = pacing_ask(m, coming, safepoint, paused_since);
@@ -296,6 +307,11 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
             self->unpaid += coming;
             advice.again = true;
             break;
+        }
+        if (advice.task == TASK_MARK && price > 0 && !attachment_tracer(m)) {
+            advice.task = TASK_PAUSE; /* the only way to mark with no memory for a tracer */
+            advice.request.what = WR_REQUEST_MINOR;
+            advice.request.outrun = true;
         }
         if (advice.task == TASK_PAUSE) {
             if (paused_since == 0) {
@@ -314,7 +330,7 @@ size_t pacing_pay(struct mutator *m, uint64_t coming, bool safepoint) {
         }
         const bool worked = pacing_work(m, advice);
         self->assist_rest = worked ? 0 : REFILLS_OF_REST;
-        tasks += pacing_nap(&advice, worked, tasks, price);
+        tasks += pacing_is_redundant(heap, advice.task, worked) ? pacing_nap(tasks + 1, price) : 0;
         if (safepoint) {
             mutator_poll(m);
         }

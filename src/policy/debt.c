@@ -243,10 +243,16 @@ static struct advice debt_to_backlog(const struct policy *policy, const struct l
                            .again = task != TASK_NONE && size > near + ledger->coming};
 }
 
-/* The backlog is measured from its least, since it may be long and yet shrinking. */
+/* The backlog is measured from its least, since it may be long and yet shrinking. The thread that
+ * works through it never waits, which says nothing about the others. */
 static uint64_t debt_backlog_growth(struct policy *policy, const struct ledger *ledger,
                                     bool waiting) {
     const uint64_t backlog = debt_backlog(policy, ledger);
+    const bool runs = (ledger->doomed > 0 && ledger->doomed_wait == NEVER) ||
+                      (ledger->finalizable > 0 && ledger->finalizer_wait == NEVER);
+    if (runs && !waiting) {
+        return 0;
+    }
     if (!waiting || policy->backlog_floor == 0 || backlog < policy->backlog_floor) {
         policy->backlog_floor = waiting ? backlog : 0;
     }

@@ -20,11 +20,16 @@ WR_TYPE_WITH(slow_type, 0, end_slowly, cell, next);
 
 static void finalize_slowly(wr_thread *t, void *object, UNUSED void *data) {
     end_slowly(object);
-    wr_safepoint(t);
+    wr_alloc_bytes(t, OBJECT_SIZE);
 }
 
 static void make_with_destructor(wr_thread *t) {
     assert_non_null(wr_alloc_sized(t, &slow_type, OBJECT_SIZE));
+}
+
+static void make_large_then_poll(wr_thread *t) {
+    assert_non_null(wr_alloc_sized(t, &slow_type, WR_SMALL_MAX + 1));
+    wr_safepoint(t);
 }
 
 static void make_with_finalizer(wr_thread *t) {
@@ -48,6 +53,10 @@ static size_t outrun(fixture *f, void (*make)(wr_thread *)) {
 
 static void allocation_slows_to_the_pace_of_destructors(fixture *f) {
     assert_in_range(outrun(f, make_with_destructor), 0, 32 * MB);
+}
+
+static void and_does_so_under_explicit_safepoints(fixture *f) {
+    assert_in_range(outrun(f, make_large_then_poll), 0, 32 * MB);
 }
 
 static void and_to_that_of_the_finalizer_thread(fixture *f) {
@@ -126,6 +135,7 @@ int main(void) {
     static const char precise[] = "roots=precise";
     const struct CMUnitTest tests[] = {
         test_with(allocation_slows_to_the_pace_of_destructors, precise),
+        test_with(and_does_so_under_explicit_safepoints, "roots=precise,safepoints=explicit"),
         test_with(and_to_that_of_the_finalizer_thread, precise),
         test_with(and_to_that_of_marking_a_scattered_list, NULL),
         test_with(a_runner_is_excused_only_while_it_runs_finalizers, precise),

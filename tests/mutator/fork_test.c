@@ -1,6 +1,8 @@
 /* fork, in any phase and from any thread. The child's heap is whole and works. */
 #include <link.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "collect/heap.h"
 #include "support/fixture.h"
@@ -249,8 +251,47 @@ static void a_child_does_not_wait_to_join_a_thread_of_its_parents(fixture *f) {
     wr_finalizer_thread_stop(f->t, parents_thread);
 }
 
+static wr_joinable *forker;
+static atomic_bool forker_is_known;
+
+/* Takes the slot that the join released, and outlives the thread that forked. */
+static void *join_the_forker(wr_thread *t, UNUSED void *unused) {
+    const bool empty = wr_thread_join(t, forker) == NULL;
+    const wr_persistent handle = wr_persistent_new(t, NULL, 0);
+    forker_is_known = false;
+    while (stats_of(wr_thread_heap(t)).threads > 1) {
+        wr_safepoint(t);
+    }
+    _exit(empty && wr_persistent_get(t, handle) == NULL ? 0 : 1);
+}
+
+static void *fork_and_return_an_object(wr_thread *t, void *status) {
+    while (!forker_is_known) {
+        wr_safepoint(t);
+    }
+    const pid_t child = fork();
+    if (child != 0) {
+        waitpid(child, status, 0);
+        return NULL;
+    }
+    wr_thread_start(t, NULL, 0, join_the_forker, NULL);
+    while (forker_is_known) {
+        wr_safepoint(t);
+    }
+    return cell_new(t, &cell_type, 0);
+}
+
+static void a_child_may_join_the_thread_that_forked(fixture *f) {
+    static int status = -1;
+    assert_int_equal(wr_thread_start(f->t, &forker, 0, fork_and_return_an_object, &status), WR_OK);
+    forker_is_known = true;
+    wr_thread_join(f->t, forker);
+    assert_int_equal(status, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        test_with(a_child_may_join_the_thread_that_forked, NULL),
         test_with(a_child_does_not_wait_to_join_a_thread_of_its_parents, "roots=precise,workers=1"),
         test_with(a_fork_is_safe_in_every_phase, "roots=precise,workers=0,slice=1us"),
         test_in_every_mode(ten_threads_allocate_and_fork, NULL),
