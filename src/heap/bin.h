@@ -48,6 +48,8 @@ struct bin {
     const wr_type *type;
     const struct layout *layout;
 
+    uint8_t quick_calls; /* of its callback in a row, of those that tracers timed; see scan_call */
+
     uint64_t starts; /* a bit for each slot in 64 granules, if one starts at the first */
     uint32_t id;
     bool linked_structs; /* its objects hold references, and neither are arrays nor end in one */

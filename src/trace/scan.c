@@ -14,6 +14,7 @@
  * as long as they pay. */
 #include "trace/scan.h"
 
+#include "os/machine.h"
 #include "trace/turns.h"
 
 enum {
@@ -32,8 +33,15 @@ enum {
     /* A step ends after scanning this many bytes, counting each reference and each round too. */
     STEP_FUEL = 96 * 1024,
     FUEL_PER_REFERENCE = 48,
-    FUEL_PER_ROUND = 384
+    FUEL_PER_ROUND = 384,
+
+    /* Fuel does not measure a slow callback. So one call in this many is timed, and every call of
+     * a type until that many in a row have been quick. */
+    CALLS_PER_SAMPLE = 64
 };
+
+#define CALL_QUICK MICROSECOND
+#define STEP_SLOW (100 * MICROSECOND)
 
 _Static_assert((int)CHUNK_WORDS <= (int)TRACER_VISIT_MAX &&
                    (int)SEGMENT_SLOTS_MAX <= (int)TRACER_VISIT_MAX &&
@@ -66,6 +74,33 @@ static size_t scan_chunk_count(size_t size) {
     return round_up(size / WORD_SIZE, CHUNK_WORDS) / CHUNK_WORDS;
 }
 
+static NOINLINE void scan_call_timed(struct tracer *tracer, struct bin *bin, size_t start) {
+    if (tracer->slow_ns >= STEP_SLOW && bin->size != 0) {
+        turn_begin_atomics(tracer);
+        trace_put_back(tracer->trace, start, tracer->home);
+        tracer->work -= bin->work;
+        return;
+    }
+    const uint64_t began = os_now();
+    visit_callback(&tracer->visitor, bin->type, part_whole(start));
+    const uint64_t took = os_now() - began;
+    const uint8_t quick = PEEK(&bin->quick_calls);
+    tracer->slow_ns += took;
+    if (took > CALL_QUICK || quick < CALLS_PER_SAMPLE) {
+        POKE(&bin->quick_calls, (uint8_t)(took > CALL_QUICK ? 0 : quick + 1));
+    }
+}
+
+/* Runs a claimed object's callback, or puts the object back if the step has had its time. */
+static ALWAYS_INLINE void scan_call(struct tracer *tracer, struct bin *bin, size_t start) {
+    if (WR_UNLIKELY(++tracer->calls % CALLS_PER_SAMPLE == 0 ||
+                    PEEK(&bin->quick_calls) < CALLS_PER_SAMPLE)) {
+        scan_call_timed(tracer, bin, start);
+    } else {
+        visit_callback(&tracer->visitor, bin->type, part_whole(start));
+    }
+}
+
 /* Scans a claimed object that one window does not describe. */
 static ALWAYS_INLINE void scan_unusual(struct tracer *tracer, const struct scan_view *view,
                                        struct bin *bin, size_t start) {
@@ -82,7 +117,7 @@ static ALWAYS_INLINE void scan_unusual(struct tracer *tracer, const struct scan_
     tracer_make_room(tracer);
     if (bin->scan == SCAN_CALLBACK) {
         tracer->work += size - bin->size;
-        visit_callback(&tracer->visitor, bin->type, part_whole(start));
+        scan_call(tracer, bin, start);
     } else if (bin->scan == SCAN_EPHEMERON) {
         const size_t count =
             ephemerons_scan(trace, (struct wr_ephemeron *)object, &tracer->visitor);
@@ -276,7 +311,7 @@ static ALWAYS_INLINE void scan_empty(struct tracer *tracer, const struct scan_vi
             top = scan_window(view, top, scan_words_at(view, batch->starts[i]), bin->window);
         } else if (bin->scan == SCAN_CALLBACK && bin->size != 0 && stopped) {
             tracer->top = top;
-            visit_callback(&tracer->visitor, bin->type, part_whole(batch->starts[i]));
+            scan_call(tracer, bin, batch->starts[i]);
             tracer_make_room(tracer);
             top = tracer->top;
         } else {
@@ -369,6 +404,7 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vect
     tracer->visitor.stack.extent = view.filter.extent;
     scan_plan_trial_walk(tracer);
     const uint64_t work_before = tracer->work;
+    tracer->slow_ns = 0;
     /* A callback costs several times what a layout does, and runs in pauses. */
     const size_t fuel_per_reference =
         PEEK(&tracer->trace->space->has_callbacks) ? 4 * FUEL_PER_REFERENCE : FUEL_PER_REFERENCE;
@@ -379,7 +415,8 @@ static ALWAYS_INLINE bool scan_step(struct tracer *tracer, bool minor, bool vect
                             ephemerons_scan(tracer->trace, tracer->woken, &tracer->visitor);
             tracer->woken = NULL;
         }
-        const bool fuelled = tracer->work - work_before + spent < STEP_FUEL;
+        const bool fuelled =
+            tracer->work - work_before + spent < STEP_FUEL && tracer->slow_ns < STEP_SLOW;
         const size_t depth = fuelled ? tracer_depth(tracer) : 0;
         if (fuelled && depth < SCAN_SHALLOW && PEEK(&tracer->trace->unit_groups) != 0) {
             spent += tracer_rescan(tracer);

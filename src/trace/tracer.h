@@ -24,7 +24,8 @@ struct tracer {
     bool few;                      /* so few tracers share the trace that taking turns pays */
     uint64_t objects, bytes, work; /* not yet added to the trace's */
     struct wr_ephemeron *woken;    /* by the current round of the inner loop */
-    size_t walk_credit, last_walk, trials; /* see scan.c */
+    size_t walk_credit, last_walk, trials, calls; /* see scan.c */
+    uint64_t slow_ns; /* that timed callbacks have taken in the current step */
     size_t stack[TRACER_STACK + OS_VECTOR_WORDS];
 };
 
