@@ -21,6 +21,9 @@ enum { RESCAN_NS = 600, FAULT_NS = 800 };
 
 enum { REST_MAX = 16 };
 
+/* The usual period of a cgroup's CPU quota. What a marking takes beyond this is its own. */
+#define DESCHEDULED_MAX (100 * MILLISECOND)
+
 /* A pause that was descheduled says little, so the best of the last few counts. */
 static uint64_t tracking_stopped_ns(const struct tracking_plan *plan, uint64_t work) {
     double best = 0;
@@ -39,9 +42,10 @@ static uint64_t tracking_next_stopped_ns(const struct policy *policy) {
         share_between((double)policy->live / (double)(policy->peak_alive + 1), plan->growth, 2);
     const uint64_t work = share_of(policy->work, growth);
     const bool building = plan->timings > 0 && policy->live > policy->peak_alive / 4 * 5;
-    return building ? share_of(work,
-                               plan->ns_per_work[(plan->timings - 1) % COUNT_OF(plan->ns_per_work)])
-                    : tracking_stopped_ns(plan, work);
+    const uint64_t last =
+        share_of(work, plan->ns_per_work[(plan->timings - 1) % COUNT_OF(plan->ns_per_work)]);
+    const uint64_t best = tracking_stopped_ns(plan, work);
+    return building ? last : greatest(best, excess(last, DESCHEDULED_MAX));
 }
 
 static bool tracking_expects_long_pause(const struct policy *policy, const struct ledger *ledger,

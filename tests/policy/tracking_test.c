@@ -41,6 +41,14 @@ static void slow_pauses_now_and_then_start_nothing(void **state) {
     }
 }
 
+static void but_one_that_no_scheduler_explains_does(void **state) {
+    (void)state;
+    for (size_t cycle = 0; cycle < 5; cycle++) {
+        assert_false(collect(40 * MIB, 4));
+    }
+    assert_true(collect(40 * MIB, 300));
+}
+
 static void a_growing_heap_is_tracked_ahead_of_its_first_long_pause(void **state) {
     (void)state;
     assert_false(collect(5 * MIB, 1));
@@ -124,6 +132,7 @@ static void an_untracked_heap_stays_tiny_while_its_pauses_cost_nothing(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(slow_pauses_now_and_then_start_nothing, start),
+        cmocka_unit_test_setup(but_one_that_no_scheduler_explains_does, start),
         cmocka_unit_test_setup(a_growing_heap_is_tracked_ahead_of_its_first_long_pause, start),
         cmocka_unit_test_setup(also_if_its_first_markings_were_cheap, start),
         cmocka_unit_test_setup(but_no_longer_if_it_stops_short_of_that, start),
