@@ -169,6 +169,9 @@ static bool pause_is_wanted(struct pause_job *job) {
     return allowed && !job->succeeded;
 }
 
+/* A sleeper may take this long to wake. */
+#define BACK_TO_BACK (200 * MICROSECOND)
+
 /* A thread that asks for pause after pause would otherwise keep the others from ever running. */
 static void pause_let_others_run(const struct world *world) {
     const uint64_t start = os_now();
@@ -207,7 +210,7 @@ static void pause_run_blocked(void *data) {
     const bool routine = job->pause.request.cause == WR_CAUSE_ALLOCATION;
     const enum stop_effort effort = pause_effort(&job->pause.request);
     if (pause_is_wanted(job) && !(routine && world_is_held_up(&heap->world, effort))) {
-        if (!routine) {
+        if (!routine || os_now() - heap->last_pause_end < BACK_TO_BACK) {
             pause_let_others_run(&heap->world);
         }
         job->pause.start = os_now();
