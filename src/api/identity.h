@@ -1,4 +1,4 @@
-/* What the containers may know of the engine, where a call would cost too much. */
+/* What the rooms above may know of the engine, where no public call will do. */
 #ifndef WINDROW_API_IDENTITY_H
 #define WINDROW_API_IDENTITY_H
 
@@ -20,6 +20,9 @@ static ALWAYS_INLINE uint64_t markings_ended(const wr_thread *t) {
 
 /* Says that so much of what the latest marking reached was only there for dead entries. */
 INTERNAL void marking_discount(wr_thread *t, size_t bytes);
+
+/* No fewer than the finalizers that are queued, and not many more. */
+INTERNAL size_t finalizers_queued(const wr_thread *t);
 
 /* Has the thread's next safepoint run any pause that its calls of wr_extend have made due. */
 static ALWAYS_INLINE void pace_extensions(wr_thread *t) {

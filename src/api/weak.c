@@ -193,6 +193,13 @@ void wr_on_finalizers(wr_heap *heap, wr_notify_fn *notify, void *data) {
     lock_release(&heap->finalizers.notify_lock);
 }
 
+size_t finalizers_queued(const wr_thread *t) {
+    critical_enter();
+    const size_t count = finalizers_left(&heap_of((const struct mutator *)t)->finalizers);
+    critical_leave();
+    return count;
+}
+
 void marking_discount(wr_thread *t, size_t bytes) {
     heap_of((struct mutator *)t)->pacing.dead_room += bytes;
 }

@@ -2,12 +2,14 @@
 #include <stdlib.h>
 #include <windrow.h>
 
+#include "api/identity.h"
 #include "os/thread.h"
 
 struct wr_finalizer_thread {
     wr_joinable *joinable;
     _Atomic uint32_t wanted; /* it is to look at the queue again; it sleeps on this */
     _Atomic bool stopping;
+    size_t owed; /* the finalizers that were queued when it was told to stop */
 };
 
 static void finalizer_thread_wake(void *data) {
@@ -24,13 +26,16 @@ static void *finalizer_thread_sleep(void *data) {
     return NULL;
 }
 
+/* Other threads may never let the queue run dry, so it looks up between batches. */
 static void *finalizer_thread_main(wr_thread *t, void *data) {
+    enum { BATCH = 64 };
     wr_finalizer_thread *const thread = data;
-    for (bool last = false; !last;) {
-        wr_blocking_call(t, finalizer_thread_sleep, thread);
-        last = thread->stopping;
-        wr_run_finalizers(t, SIZE_MAX);
+    while (!thread->stopping) {
+        if (wr_run_finalizers(t, BATCH) < BATCH) {
+            wr_blocking_call(t, finalizer_thread_sleep, thread);
+        }
     }
+    wr_run_finalizers(t, thread->owed);
     return NULL;
 }
 
@@ -52,6 +57,7 @@ wr_finalizer_thread *wr_finalizer_thread_start(wr_thread *t) {
 void wr_finalizer_thread_stop(wr_thread *t, wr_finalizer_thread *thread) {
     if (thread) {
         wr_on_finalizers(wr_thread_heap(t), NULL, NULL);
+        thread->owed = finalizers_queued(t);
         thread->stopping = true;
         finalizer_thread_wake(thread);
         wr_thread_join(t, thread->joinable);

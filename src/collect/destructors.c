@@ -100,17 +100,19 @@ void destructors_forget_others(wr_heap *heap) {
 
 static void destructors_finish_blocked(void *data) {
     wr_heap *const heap = data;
+    heap_lock(heap);
+    const uint64_t round = heap->space.sweep.round;
+    heap_unlock(heap);
     for (;;) {
         const uint32_t seen = heap->destructors.progress.turns;
-        const bool worked = destructors_run(heap, NEVER);
         /* Under the lock, so that the caller sees what the last destructor did. */
         heap_lock(heap);
-        const bool pending = destructors_are_pending(heap);
+        const bool over = doomed_round_is_over(&heap->space, round);
         heap_unlock(heap);
-        if (!pending) {
+        if (over) {
             return;
         }
-        if (!worked) {
+        if (!destructors_run(heap, os_now() + MILLISECOND)) {
             progress_sleep(&heap->destructors.progress, seen, NEVER);
         }
     }

@@ -27,7 +27,7 @@ INTERNAL bool destructors_share(wr_heap *heap, uint64_t deadline);
 /* In a forked child, under the space's lock: takes back what other threads had yet to run. */
 INTERNAL void destructors_forget_others(wr_heap *heap);
 
-/* Returns once all that are pending have run, here or elsewhere. Safepoint. */
+/* Returns once all that are pending now have run, here or elsewhere. Safepoint. */
 INTERNAL void destructors_finish(wr_heap *heap);
 
 /* Runs them if they are confined or concurrent. Otherwise waits for whoever does, until

@@ -4,7 +4,7 @@
 #include "collect/heap.h"
 #include "mutator/barrier.h"
 
-static uint64_t finalizers_left(const struct finalizers *finalizers) {
+uint64_t finalizers_left(const struct finalizers *finalizers) {
     return finalizers->waiting ? excess(finalizers->count, PEEK(&finalizers->taken)) : 0;
 }
 
@@ -26,7 +26,7 @@ void finalizers_enqueue(struct finalizers *finalizers, struct finalizer_chain *l
     if (!list->first) {
         return;
     }
-    finalizers_note_queued(finalizers, list->count, bytes);
+    finalizers_note_queued(finalizers, list->count, bytes + list->count * sizeof(wr_finalizer));
     if (finalizers->head) {
         finalizer_link(finalizers->tail, list->first, FINALIZER_QUEUED);
     } else {

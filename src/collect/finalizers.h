@@ -56,6 +56,9 @@ INTERNAL void finalizers_notify(struct finalizers *finalizers);
 /* For a running thread of the program. False if the queue is empty. */
 INTERNAL bool finalizers_dequeue(wr_heap *heap, struct finalizer_call *call);
 
+/* About how many are in the queue, and never too few. Pauses must be kept out. */
+INTERNAL uint64_t finalizers_left(const struct finalizers *finalizers);
+
 /* About the bytes that the queue keeps. Needs the space's lock. */
 INTERNAL uint64_t finalizers_backlog(const struct finalizers *finalizers);
 

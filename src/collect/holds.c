@@ -3,6 +3,9 @@
 
 #include "collect/heap.h"
 
+/* A hold that allocates nothing keeps collections off too, so it is charged as this much. */
+#define HOLD_PRICE (16 * KIB)
+
 void holds_add(wr_heap *heap) {
     struct mutator *const m = mutator_current(&heap->world);
     lock_acquire(&heap->space.lock);
@@ -22,6 +25,7 @@ bool holds_release(wr_heap *heap) {
         struct attachment *const self = attachment_of(m);
         self->holds = (unsigned)least(excess(self->holds, 1), heap->holds.count);
         if (self->holds == 0 && heap->holds.in_the_way) {
+            self->asking = greatest(self->asking, HOLD_PRICE);
             mutator_request_pacing(m);
         }
     }

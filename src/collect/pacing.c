@@ -166,7 +166,7 @@ static struct advice pacing_ask(struct mutator *m, uint64_t coming, bool safepoi
     ledger.shading = costs.shading;
     ledger.paused_since = paused_since;
     ledger.no_safepoint = !safepoint;
-    ledger.held_by_others = heap->holds.count > 0 && attachment_of(m)->holds == 0;
+    ledger.others_holds = attachment_of(m)->holds == 0 ? heap->holds.count : 0;
 
     wr_request due = policy_trigger(&pacing->policy, &ledger);
     if (pacing->trigger && paused_since == 0) {
@@ -271,6 +271,8 @@ static bool pacing_is_redundant(const wr_heap *heap, enum task task, bool worked
         return heap->destructors.progress.timing;
     case TASK_AWAIT_FINALIZERS:
         return heap->finalizers.progress.timing;
+    case TASK_AWAIT_HOLDS:
+        return true;
     default:
         return !worked;
     }

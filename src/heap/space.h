@@ -60,7 +60,7 @@ struct segment {
     };
     uint8_t stamp;     /* see struct sweep */
     bool zeroed;       /* its free slots have never been written */
-    bool doomed;       /* it waits for destructors, and takes no new objects */
+    uint8_t doomed;    /* 1 + its round while it waits for destructors, and takes no new objects */
     bool evacuating;   /* its movable objects are to be copied out */
     uint16_t returned; /* a bit for each unit that has gone back to the kernel */
 
@@ -78,8 +78,15 @@ struct sweep {
     _Atomic unsigned busy; /* ranges whose bitmaps are being changed without the lock */
     uint8_t stale;         /* the stamp of a segment that is not yet swept */
     bool thorough;         /* it offers every free slot, however few */
-    uint32_t doomed;       /* the segments that wait for destructors */
-    size_t doomed_bytes;   /* in those and the ones being run; also readable with PEEK */
+
+    /* The segments that wait for destructors are in two rounds, of which only the later grows. So a
+     * thread can wait for those that there are, however fast others come. */
+    struct doomed_round {
+        uint32_t list;
+        uint32_t count; /* with those that are being run */
+    } doomed[2];
+    uint64_t round;      /* the later one is at this index, modulo 2 */
+    size_t doomed_bytes; /* in both; also readable with PEEK */
 };
 
 enum { SWEEP_STAMP_FIRST = 1 };

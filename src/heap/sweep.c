@@ -16,8 +16,9 @@ static size_t sweep_segment_bytes(const struct space *space, size_t segment) {
 static void sweep_doom(struct space *space, size_t segment) {
     struct sweep *const sweep = &space->sweep;
     if (!space->segments[segment].doomed) {
-        POKE(&space->segments[segment].doomed, true);
-        segment_push(space, &sweep->doomed, segment);
+        POKE(&space->segments[segment].doomed, (uint8_t)(1 + sweep->round % 2));
+        segment_push(space, &sweep->doomed[sweep->round % 2].list, segment);
+        sweep->doomed[sweep->round % 2].count++;
         POKE(&sweep->doomed_bytes, sweep->doomed_bytes + sweep_segment_bytes(space, segment));
     }
 }
@@ -241,10 +242,13 @@ void sweep_for_allocation(struct space *space, size_t count) {
 }
 
 bool doomed_batch_take(struct space *space, struct doomed_batch *batch, unsigned flags) {
-    if (space->sweep.doomed == 0 || flags & ~segment_bin(space, space->sweep.doomed)->flags) {
+    struct sweep *const sweep = &space->sweep;
+    uint32_t *const earlier = &sweep->doomed[(sweep->round + 1) % 2].list;
+    uint32_t *const list = *earlier ? earlier : &sweep->doomed[sweep->round % 2].list;
+    if (*list == 0 || flags & ~segment_bin(space, *list)->flags) {
         return false;
     }
-    batch->segment = segment_pop(space, &space->sweep.doomed);
+    batch->segment = segment_pop(space, list);
     const struct word_range words = segment_words(space, batch->segment);
     for (size_t word = words.from; word < words.to; word++) {
         batch->objects[word - words.from] = space->doomed[word];
@@ -261,16 +265,27 @@ void doomed_batch_return(struct space *space, const struct doomed_batch *batch) 
     for (size_t word = words.from; word < words.to; word++) {
         left |= space->doomed[word] |= batch->objects[word - words.from];
     }
+    struct doomed_round *const round = &space->sweep.doomed[space->segments[segment].doomed - 1];
     if (left) {
-        segment_push(space, &space->sweep.doomed, segment);
+        segment_push(space, &round->list, segment);
         return;
     }
-    POKE(&space->segments[segment].doomed, false);
+    round->count--;
+    POKE(&space->segments[segment].doomed, 0);
     POKE(&space->sweep.doomed_bytes,
          space->sweep.doomed_bytes - sweep_segment_bytes(space, segment));
     if (swept) {
         segment_file(space, segment, segment_objects(space, segment));
     }
+}
+
+bool doomed_round_is_over(struct space *space, uint64_t round) {
+    struct sweep *const sweep = &space->sweep;
+    if (sweep->round == round && sweep->doomed[(round + 1) % 2].count == 0) {
+        sweep->round++;
+    }
+    return sweep->round > round + 1 ||
+           (sweep->round > round && sweep->doomed[round % 2].count == 0);
 }
 
 size_t doomed_batch_run(const struct space *space, struct doomed_batch *batch, uint64_t deadline,

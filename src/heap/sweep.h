@@ -57,6 +57,10 @@ INTERNAL size_t doomed_batch_run(const struct space *space, struct doomed_batch 
 /* Gives the segment back, to be doomed again if any destructor has yet to run. */
 INTERNAL void doomed_batch_return(struct space *space, const struct doomed_batch *batch);
 
+/* Whether every destructor has run that was pending when the sweep's `round` was this. Asking
+ * closes that round, as soon as the one before it is over. */
+INTERNAL bool doomed_round_is_over(struct space *space, uint64_t round);
+
 /* For teardown: dooms every object that has a destructor. */
 INTERNAL void sweep_doom_all(struct space *space);
 

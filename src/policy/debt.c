@@ -70,9 +70,13 @@ static bool debt_passes_trigger(const struct policy *policy, const struct ledger
            ledger->old + external + debt_surviving(policy, ledger) + overhead >= policy->trigger;
 }
 
-/* What is left under the ceiling, or under a limit or a cgroup where that is lower. */
+/* The ceiling, or a limit or a cgroup where that is lower. */
+static uint64_t debt_bound(const struct policy *policy, const struct ledger *ledger) {
+    return least(policy->ceiling, policy->soft_limit + ledger->external);
+}
+
 static uint64_t debt_room(const struct policy *policy, const struct ledger *ledger) {
-    return excess(least(policy->ceiling, policy->soft_limit + ledger->external),
+    return excess(debt_bound(policy, ledger),
                   ledger_size(ledger) + ledger->doomed + ledger->coming);
 }
 
@@ -172,13 +176,22 @@ static uint64_t debt_permitted(const struct policy *policy, const struct ledger 
 }
 
 /* A slice for each allocation is too little for many threads, or beside work that one thread does
- * slowly: a scattered list, or a long destructor. So near the ceiling, each step by which they are
+ * slowly: a scattered list, or a long destructor. So near the `bound`, each step by which they are
  * `behind` doubles the price of memory, and past it each counts twice. */
-static unsigned debt_doublings(const struct policy *policy, uint64_t size, uint64_t behind) {
-    enum { STEPS_IN_CEILING = 64, DOUBLINGS_MAX = 24 };
-    const uint64_t near = least(excess(size, policy->ceiling - policy->ceiling / 16), behind);
-    const uint64_t past = least(excess(size, policy->ceiling), behind);
-    return (unsigned)least((near + past) / (policy->ceiling / STEPS_IN_CEILING + 1), DOUBLINGS_MAX);
+static unsigned debt_doublings(uint64_t bound, uint64_t size, uint64_t behind) {
+    enum { STEPS_IN_BOUND = 64, DOUBLINGS_MAX = 24 };
+    const uint64_t near = least(excess(size, bound - bound / 16), behind);
+    const uint64_t past = least(excess(size, bound), behind);
+    return (unsigned)least((near + past) / (bound / STEPS_IN_BOUND + 1), DOUBLINGS_MAX);
+}
+
+/* A cycle ends in a time that does not depend on the threads. So it is enough to slow each to a
+ * trickle, at which a small object still costs only a few slices. */
+static unsigned debt_marking_doublings(const struct policy *policy, uint64_t size,
+                                       uint64_t behind) {
+    enum { TRICKLE = 10 };
+    return (unsigned)least(debt_doublings(policy->ceiling, size, behind),
+                           TRICKLE + 4 * excess(size, policy->ceiling) / (policy->ceiling + 1));
 }
 
 static struct advice debt_to_marking(const struct policy *policy, const struct ledger *ledger,
@@ -188,7 +201,10 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
                          policy_rescues_much(policy, ledger) || debt_breaks_ceiling(policy, ledger);
     const bool full = hurried || debt_room(policy, ledger) == 0;
     const bool overdue = hurried || arrears > (full ? 0 : policy->headroom / 8);
-    request.outrun = arrears > greatest(policy->goal, 64 * MIB) + ledger->coming;
+    /* Stopping the world is for when the price of memory has failed. */
+    const bool broken = ledger_size(ledger) > policy->ceiling + policy->ceiling / 8;
+    request.outrun =
+        arrears > greatest(broken ? policy->goal : 2 * policy->ceiling, 64 * MIB) + ledger->coming;
 
     /* Pauses for the major cycle alone leave the program half of the time, a quarter once it is in
      * arrears, and none once it is overdue. */
@@ -213,7 +229,7 @@ static struct advice debt_to_marking(const struct policy *policy, const struct l
                        outpacing ? policy_remark_ns(policy, ledger->remarks) / 3 : 0),
         .overdue = overdue || outpacing,
         .again = overdue && full,
-        .doublings = debt_doublings(policy, ledger_size(ledger), behind)};
+        .doublings = debt_marking_doublings(policy, ledger_size(ledger), behind)};
 }
 
 /* What waits for destructors and finalizers, and the size of the heap with that. */
@@ -231,12 +247,13 @@ static uint64_t debt_size_with_backlog(const struct policy *policy, const struct
 static struct advice debt_to_backlog(const struct policy *policy, const struct ledger *ledger) {
     const uint64_t size = debt_size_with_backlog(policy, ledger) + ledger->coming;
     const uint64_t backlog = debt_backlog(policy, ledger);
-    const uint64_t near = policy->ceiling - policy->ceiling / 8;
-    const bool owed =
-        (backlog > BACKLOG_MIN && size > least((policy->goal + policy->ceiling) / 2, near)) ||
-        ((ledger->external > 0 || doubt_is_possible(policy, ledger)) &&
-         debt_passes_trigger(policy, ledger, ledger->external)) ||
-        debt_breaks_ceiling(policy, ledger);
+    const uint64_t bound = debt_bound(policy, ledger);
+    const uint64_t near = bound - bound / 8;
+    const bool owed = (backlog > least(BACKLOG_MIN, bound / 4) &&
+                       size > least((policy->goal + bound) / 2, near)) ||
+                      ((ledger->external > 0 || doubt_is_possible(policy, ledger)) &&
+                       debt_passes_trigger(policy, ledger, ledger->external)) ||
+                      debt_breaks_ceiling(policy, ledger);
     const enum task task = owed ? ledger_awaited(ledger) : TASK_NONE;
     return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
@@ -257,6 +274,14 @@ static uint64_t debt_backlog_growth(struct policy *policy, const struct ledger *
         policy->backlog_floor = waiting ? backlog : 0;
     }
     return waiting ? backlog - policy->backlog_floor : 0;
+}
+
+static struct advice debt_priced_backlog(struct policy *policy, const struct ledger *ledger) {
+    struct advice advice = debt_to_backlog(policy, ledger);
+    advice.doublings =
+        debt_doublings(debt_bound(policy, ledger), debt_size_with_backlog(policy, ledger),
+                       debt_backlog_growth(policy, ledger, advice.again));
+    return advice;
 }
 
 /* It pays what allocation would have waited for. Having begun, it goes on with the whole backlog as
@@ -292,24 +317,39 @@ static enum task debt_between_pauses(const struct policy *policy, const struct l
 }
 
 /* The holds of several threads may overlap for ever. So past the goal, a thread that is between its
- * own waits for a moment when there are none. If that does not come, the heap grows by an eighth
- * before anybody waits again. */
-static struct advice debt_to_holders(struct policy *policy, const struct ledger *ledger,
-                                     wr_request due) {
+ * own waits for a moment when there are none, for as long as they become fewer. If that does not
+ * come, the heap grows by an eighth before anybody waits again. */
+static bool debt_awaits_holds(struct policy *policy, const struct ledger *ledger) {
     const uint64_t size = ledger_size(ledger) + ledger->coming;
-    const bool wanted = due != WR_REQUEST_NONE || ledger_is_in_cycle(ledger);
-    const bool pressing =
-        wanted && ledger->held_by_others && size > policy->goal + nursery_budget(policy);
-    if (pressing && ledger->allocated >= policy->next_hold_wait) {
+    if (ledger->others_holds == 0 || size <= policy->goal + nursery_budget(policy)) {
+        return false;
+    }
+    if (ledger->allocated >= policy->next_hold_wait ||
+        (ledger->now < policy->hold_wait_end && ledger->others_holds < policy->fewest_holds)) {
         policy->hold_wait_end = ledger->now + ledger_patience(ledger);
         policy->next_hold_wait = ledger->allocated + greatest(size / 8, MIB);
+        policy->fewest_holds = ledger->others_holds;
     }
-    const bool waits = pressing && ledger->now < policy->hold_wait_end;
+    return ledger->now < policy->hold_wait_end;
+}
+
+/* Destructors and finalizers go on running during holds, and are waited for between them. */
+static struct advice debt_to_holders(struct policy *policy, const struct ledger *ledger,
+                                     wr_request due) {
+    const bool wanted = due != WR_REQUEST_NONE || ledger_is_in_cycle(ledger);
+    struct advice advice = debt_priced_backlog(policy, ledger);
+    advice.after_holds = wanted || advice.task != TASK_NONE;
+    if (ledger->others_holds > 0 && advice.task != TASK_NONE && (advice.again || !wanted)) {
+        return advice;
+    }
+    const bool waits = wanted && debt_awaits_holds(policy, ledger);
     const enum task task = waits ? TASK_AWAIT_HOLDS : debt_between_pauses(policy, ledger, due);
+    const uint64_t size = waits ? ledger_size(ledger) + ledger->doomed : 0;
     return (struct advice){.task = task,
                            .ns = policy->options->slice_ns,
-                           .after_holds = wanted,
-                           .credit = task == TASK_NONE};
+                           .after_holds = advice.after_holds,
+                           .credit = task == TASK_NONE,
+                           .doublings = debt_doublings(debt_bound(policy, ledger), size, size)};
 }
 
 /* Free pages are memory too. Outside memory cannot reuse them, so then they come before any `other`
@@ -362,14 +402,12 @@ struct advice policy_advise(struct policy *policy, const struct ledger *ledger, 
     if (meanwhile != TASK_NONE) {
         return (struct advice){.task = meanwhile, .ns = policy->options->slice_ns, .again = true};
     }
-    const struct advice waiting = debt_to_backlog(policy, ledger);
+    const struct advice waiting = debt_priced_backlog(policy, ledger);
     if (advice.task == TASK_NONE ||
         (waiting.again && advice.task == TASK_MARK && !advice.overdue)) {
         advice = waiting;
     }
-    advice.doublings = (unsigned)greatest(
-        advice.doublings, debt_doublings(policy, debt_size_with_backlog(policy, ledger),
-                                         debt_backlog_growth(policy, ledger, waiting.again)));
+    advice.doublings = (unsigned)greatest(advice.doublings, waiting.doublings);
     if (debt_owes_pages(policy, ledger, advice.task)) {
         advice.task = TASK_SCAVENGE;
         advice.ns = policy->options->slice_ns;

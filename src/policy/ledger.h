@@ -42,7 +42,7 @@ struct ledger {
     bool marks_garbage;            /* finalizers or destructors may keep garbage for a cycle */
     bool held;                     /* nothing may be collected */
     bool no_safepoint;             /* the asking thread can only work in slices now */
-    bool held_by_others;           /* for holds, none of which is the asking thread's */
+    unsigned others_holds;         /* all that there are, if none is the asking thread's */
     uint64_t heaps;                /* in the process */
     bool own_trigger;              /* the program decides when collections start */
 };

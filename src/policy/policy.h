@@ -119,7 +119,7 @@ struct policy {
     uint64_t paid; /* what had been taken when a thread last owed destructors nothing more */
 
     /* Threads wait for others' holds until this time, and next when so much has been allocated. */
-    uint64_t hold_wait_end, next_hold_wait;
+    uint64_t hold_wait_end, next_hold_wait, fewest_holds;
 
     /* For telling that the program has gone quiet. */
     uint64_t settled_size, growth_time, promoted_at_idle;

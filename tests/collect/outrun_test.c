@@ -1,4 +1,4 @@
-/* Memory stays bounded behind work that only one thread can do, and that slowly. */
+/* Memory and waits stay bounded behind work that only one thread can do, and that slowly. */
 #include <stdatomic.h>
 
 #include "collect/heap.h"
@@ -6,7 +6,7 @@
 #include "support/cleanup.h"
 #include "support/fixture.h"
 
-enum { OBJECT_SIZE = 30000, SLOW_CALLS = 200 };
+enum { OBJECT_SIZE = 30000, SLOW_CALLS = 200, CROWD = 150 };
 
 static atomic_size_t ended;
 
@@ -80,6 +80,150 @@ static void a_runner_is_excused_only_while_it_runs_finalizers(fixture *f) {
     assert_int_equal(wr_run_finalizers(f->t, 1), 1);
 }
 
+static void ignore(UNUSED wr_thread *t, UNUSED void *object, UNUSED void *data) {
+}
+
+static void the_backlog_includes_the_finalizers_themselves(fixture *f) {
+    enum { COUNT = 10000 };
+    for (size_t i = 0; i < COUNT; i++) {
+        wr_finalizer_new(f->t, wr_alloc_bytes(f->t, WR_GRANULE), ignore, NULL);
+    }
+    wr_collect(f->t);
+    assert_int_equal(finalizers_backlog(&f->heap->finalizers),
+                     COUNT * (WR_GRANULE + sizeof(wr_finalizer)));
+}
+
+static atomic_bool enough;
+static atomic_size_t made_so_far;
+
+static void *nap(void *unused) {
+    test_sleep_us(1000);
+    return unused;
+}
+
+static void end_behind(UNUSED void *object) {
+    test_sleep_us(enough ? 0 : 200);
+    ended++;
+}
+WR_TYPE_WITH(behind_type, 0, end_behind, cell, next);
+
+static void finalize_behind(UNUSED wr_thread *t, void *object, UNUSED void *data) {
+    end_behind(object);
+}
+
+/* Stays so far ahead that some are always pending. */
+static void *keep_making(wr_thread *t, void *finalizers) {
+    enum { LEAD = 200 };
+    for (; !enough; made_so_far++) {
+        while (!enough && made_so_far > ended + LEAD) {
+            wr_blocking_call(t, nap, NULL);
+        }
+        if (finalizers) {
+            wr_finalizer_new(t, wr_alloc_bytes(t, 1), finalize_behind, NULL);
+        } else {
+            wr_alloc_sized(t, &behind_type, OBJECT_SIZE);
+        }
+        wr_collect_minor(t);
+    }
+    return NULL;
+}
+
+/* Returns how many it had made by the time that it was well ahead. */
+static size_t start_making(fixture *f, wr_joinable **maker, void *finalizers) {
+    enough = false;
+    ended = made_so_far = 0;
+    assert_int_equal(wr_thread_start(f->t, maker, 0, keep_making, finalizers), WR_OK);
+    while (made_so_far < 100) {
+        wr_blocking_call(f->t, nap, NULL);
+    }
+    return made_so_far;
+}
+
+static void a_collection_does_not_wait_for_later_destructors(fixture *f) {
+    wr_joinable *maker = NULL;
+    const size_t made = start_making(f, &maker, NULL);
+    wr_collect(f->t);
+    assert_true(ended >= made);
+    enough = true;
+    wr_thread_join(f->t, maker);
+}
+
+static void nor_does_stopping_their_thread_wait_for_later_finalizers(fixture *f) {
+    wr_joinable *maker = NULL;
+    wr_finalizer_thread *const thread = wr_finalizer_thread_start(f->t);
+    const size_t made = start_making(f, &maker, f->heap);
+    wr_finalizer_thread_stop(f->t, thread);
+    assert_true(ended >= made);
+    enough = true;
+    wr_thread_join(f->t, maker);
+}
+
+static wr_heap *traced_heap;
+static uint64_t pause_of_call;
+static size_t calls_in_pause, most_calls;
+
+static void trace_slowly(void *object, wr_visitor *visitor) {
+    calls_in_pause = traced_heap->pauses == pause_of_call ? calls_in_pause + 1 : 1;
+    pause_of_call = traced_heap->pauses;
+    most_calls = greatest(most_calls, calls_in_pause);
+    for (const uint64_t end = os_now() + 200 * MICROSECOND; os_now() < end;) {
+    }
+    wr_visit(visitor, &((cell *)object)->next);
+}
+WR_CALLBACK_TYPE(slowly_traced_type, 0, trace_slowly, NULL, cell);
+
+static void a_pause_makes_few_slow_trace_calls(fixture *f) {
+    enum { COUNT = 600 };
+    traced_heap = f->heap;
+    cell **const cells = f->roots[0] = wr_alloc_pointers(f->t, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        WR_SET(f->t, cells[i], cell_new(f->t, &slowly_traced_type, i));
+    }
+    wr_collect(f->t);
+    most_calls = 0;
+    while (wr_collect_slice(f->t)) {
+    }
+    assert_in_range(most_calls, 1, 20);
+    wr_collect(f->t);
+    assert_true(wr_bytes_used(f->heap) >= COUNT * sizeof(cell));
+}
+
+static void *allocate_in_holds(wr_thread *t, void *unused) {
+    while (!enough) {
+        wr_collection_hold(wr_thread_heap(t));
+        churn(t, 12 * KB);
+        wr_collection_release(wr_thread_heap(t));
+        wr_safepoint(t);
+    }
+    return unused;
+}
+
+/* Returns the most bytes that were in use, until there have been that many more `collections`. */
+static size_t watch_crowd(fixture *f, size_t count, wr_thread_fn *function,
+                          uint64_t (*collections)(const wr_heap *), uint64_t more) {
+    wr_joinable *threads[CROWD];
+    enough = false;
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(wr_thread_start(f->t, &threads[i], 0, function, NULL), WR_OK);
+    }
+    size_t most = 0;
+    for (const uint64_t end = collections(f->heap) + more;
+         collections(f->heap) < end && most < 256 * MB;) {
+        most = greatest(most, wr_bytes_used(f->heap));
+        wr_blocking_call(f->t, nap, NULL);
+    }
+    enough = true;
+    for (size_t i = 0; i < count; i++) {
+        wr_thread_join(f->t, threads[i]);
+    }
+    return most;
+}
+
+static void the_short_holds_of_a_crowd_leave_room_for_collections(fixture *f) {
+    assert_in_range(watch_crowd(f, CROWD, allocate_in_holds, wr_collections, 30), 0,
+                    32 * MB + CROWD * 100 * KB);
+}
+
 /* Each cell is far from the last, so marking takes a cache miss for each and cannot be shared. */
 static void build_scattered_list(fixture *f, size_t count) {
     enum { STRIDE = 40503 };
@@ -95,7 +239,6 @@ static void build_scattered_list(fixture *f, size_t count) {
 }
 
 enum { BUFFER_THREADS = 8, BUFFERS_EACH = 32 };
-static atomic_bool enough;
 
 static void *replace_buffers(wr_thread *t, void *unused) {
     void **const ring = wr_alloc_pointers(t, BUFFERS_EACH);
@@ -105,30 +248,16 @@ static void *replace_buffers(wr_thread *t, void *unused) {
     return unused;
 }
 
-static void *nap(void *unused) {
-    test_sleep_us(1000);
-    return unused;
+static uint64_t major_collections(const wr_heap *heap) {
+    return stats_of(heap).major_collections;
 }
 
 static void and_to_that_of_marking_a_scattered_list(fixture *f) {
     const size_t count = 1 << 20;
     const size_t alive = count * sizeof(cell) + (size_t)BUFFER_THREADS * BUFFERS_EACH * OBJECT_SIZE;
     build_scattered_list(f, count);
-    const uint64_t cycles = stats_of(f->heap).major_collections + 4;
-    wr_joinable *threads[BUFFER_THREADS];
-    for (size_t i = 0; i < BUFFER_THREADS; i++) {
-        assert_int_equal(wr_thread_start(f->t, &threads[i], 0, replace_buffers, NULL), WR_OK);
-    }
-    size_t most = 0;
-    while (stats_of(f->heap).major_collections < cycles) {
-        most = greatest(most, wr_bytes_used(f->heap));
-        wr_blocking_call(f->t, nap, NULL);
-    }
-    enough = true;
-    for (size_t i = 0; i < BUFFER_THREADS; i++) {
-        wr_thread_join(f->t, threads[i]);
-    }
-    assert_in_range(most, 0, alive * 22 / 10 + 32 * MB);
+    assert_in_range(watch_crowd(f, BUFFER_THREADS, replace_buffers, major_collections, 4), 0,
+                    alive * 22 / 10 + 32 * MB);
 }
 
 int main(void) {
@@ -139,6 +268,11 @@ int main(void) {
         test_with(and_to_that_of_the_finalizer_thread, precise),
         test_with(and_to_that_of_marking_a_scattered_list, NULL),
         test_with(a_runner_is_excused_only_while_it_runs_finalizers, precise),
+        test_with(the_backlog_includes_the_finalizers_themselves, precise),
+        test_with(a_collection_does_not_wait_for_later_destructors, precise),
+        test_with(nor_does_stopping_their_thread_wait_for_later_finalizers, precise),
+        test_with(a_pause_makes_few_slow_trace_calls, "roots=precise,workers=0"),
+        test_with(the_short_holds_of_a_crowd_leave_room_for_collections, NULL),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

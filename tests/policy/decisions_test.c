@@ -44,14 +44,45 @@ static void a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own(voi
     struct policy policy = new_policy();
     struct ledger ledger = {.now = SECOND, .threads = 2, .cpus = 2, .held = true};
     assert_int_equal(task_for(&policy, &ledger, 64 * MIB), TASK_NONE);
-    ledger.held_by_others = true;
+    ledger.others_holds = 1;
     assert_int_equal(task_for(&policy, &ledger, policy.goal), TASK_NONE);
     assert_int_equal(task_for(&policy, &ledger, 64 * MIB), TASK_AWAIT_HOLDS);
     ledger.now += ledger_patience(&ledger);
     assert_int_equal(task_for(&policy, &ledger, 65 * MIB), TASK_NONE);
     assert_int_equal(task_for(&policy, &ledger, 73 * MIB), TASK_AWAIT_HOLDS);
-    ledger.held = ledger.held_by_others = false;
+    ledger.held = false;
+    ledger.others_holds = 0;
     assert_int_equal(task_for(&policy, &ledger, 73 * MIB), TASK_PAUSE);
+}
+
+static void it_goes_on_waiting_while_they_become_fewer(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    struct ledger ledger = {.now = SECOND, .threads = 2, .cpus = 2, .held = true};
+    for (ledger.others_holds = 100; ledger.others_holds > 0; ledger.others_holds--) {
+        assert_int_equal(task_for(&policy, &ledger, 64 * MIB), TASK_AWAIT_HOLDS);
+        ledger.now += ledger_patience(&ledger) / 2;
+    }
+}
+
+static void destructors_are_waited_for_between_holds(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    struct ledger ledger = {.threads = 2, .cpus = 2, .held = true, .doomed = 64 * MIB};
+    const struct advice within = policy_advise(&policy, &ledger, WR_REQUEST_NONE);
+    assert_true(within.task == TASK_NONE && within.after_holds);
+    ledger.others_holds = 1;
+    assert_int_equal(task_for(&policy, &ledger, MIB), TASK_AWAIT_DESTRUCTORS);
+}
+
+static void and_before_a_limit_is_reached(void **state) {
+    (void)state;
+    struct policy policy = new_policy();
+    const struct ledger ledger = {.threads = 1, .cpus = 2, .doomed = 7 * MIB + MIB / 2};
+    assert_false(policy_advise(&policy, &ledger, WR_REQUEST_NONE).again);
+    policy.tuning.limit = 8 * MIB;
+    policy_plan(&policy);
+    assert_true(policy_advise(&policy, &ledger, WR_REQUEST_NONE).again);
 }
 
 static void side_tables_come_out_of_the_room_for_objects(void **state) {
@@ -278,6 +309,9 @@ static void a_thread_stands_in_for_the_worker_in_short_pieces_and_comes_back_soo
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_waits_for_holds_only_now_and_then_and_never_for_its_own),
+        cmocka_unit_test(it_goes_on_waiting_while_they_become_fewer),
+        cmocka_unit_test(destructors_are_waited_for_between_holds),
+        cmocka_unit_test(and_before_a_limit_is_reached),
         cmocka_unit_test(side_tables_come_out_of_the_room_for_objects),
         cmocka_unit_test(the_spare_room_of_weak_tables_is_not_alive),
         cmocka_unit_test(outside_memory_is_alive_only_if_destructors_leave_it),
