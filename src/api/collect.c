@@ -92,7 +92,10 @@ bool wr_yield(wr_thread *t) {
     struct mutator *const m = mutator_of(t, __func__);
     wr_heap *const heap = heap_of(m);
     wr_safepoint(t);
-    const bool worked = PEEK(&heap->holds.count) == 0 && collect_some(m, false);
+    /* Other threads' holds may never all end, and allocation waits for destructors meanwhile. */
+    const bool worked = PEEK(&heap->holds.count) == 0
+                            ? collect_some(m, false)
+                            : attachment_of(m)->holds == 0 && pacing_run_destructors(m);
     mutator_poll(m);
     return worked && (wr_current_phase(heap) != WR_PHASE_IDLE || destructors_are_pending(heap));
 }

@@ -58,6 +58,9 @@ static void destructors_run_blocked(void *data) {
         }
         *link = turn->next;
         doomed_batch_return(space, &turn->batch);
+        if (turn->deadline == NEVER) {
+            progress_end_turn(&destructors->progress); /* for those that wait for only some */
+        }
     }
     lock_release(&space->lock);
     if (turn->exclusive) {
@@ -85,6 +88,12 @@ bool destructors_run(wr_heap *heap, uint64_t deadline) {
 
 bool destructors_share(wr_heap *heap, uint64_t deadline) {
     return destructors_need_worker(heap) && destructors_take_turn(heap, deadline, false);
+}
+
+void destructors_hand_back(wr_heap *heap) {
+    if (destructors_need_worker(heap)) {
+        helpers_wake(&heap->helpers);
+    }
 }
 
 void destructors_forget_others(wr_heap *heap) {
@@ -121,6 +130,7 @@ static void destructors_finish_blocked(void *data) {
 void destructors_finish(wr_heap *heap) {
     if (PEEK(&heap->space.has_destructors)) {
         host_call_blocked(destructors_finish_blocked, heap);
+        destructors_hand_back(heap);
     }
 }
 

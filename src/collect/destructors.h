@@ -24,6 +24,9 @@ INTERNAL bool destructors_need_worker(const wr_heap *heap);
 INTERNAL bool destructors_run(wr_heap *heap, uint64_t deadline);
 INTERNAL bool destructors_share(wr_heap *heap, uint64_t deadline);
 
+/* After a program thread's last turn, since the worker sleeps if it finds that another has one. */
+INTERNAL void destructors_hand_back(wr_heap *heap);
+
 /* In a forked child, under the space's lock: takes back what other threads had yet to run. */
 INTERNAL void destructors_forget_others(wr_heap *heap);
 

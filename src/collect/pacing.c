@@ -379,6 +379,7 @@ bool pacing_run_destructors(struct mutator *m) {
         } while (pacing_owes_destructors(heap, ++tasks));
         stall_end(&heap->recorder);
     }
+    destructors_hand_back(heap);
     return worked;
 }
 

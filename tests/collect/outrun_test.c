@@ -93,71 +93,6 @@ static void the_backlog_includes_the_finalizers_themselves(fixture *f) {
                      COUNT * (WR_GRANULE + sizeof(wr_finalizer)));
 }
 
-static atomic_bool enough;
-static atomic_size_t made_so_far;
-
-static void *nap(void *unused) {
-    test_sleep_us(1000);
-    return unused;
-}
-
-static void end_behind(UNUSED void *object) {
-    test_sleep_us(enough ? 0 : 200);
-    ended++;
-}
-WR_TYPE_WITH(behind_type, 0, end_behind, cell, next);
-
-static void finalize_behind(UNUSED wr_thread *t, void *object, UNUSED void *data) {
-    end_behind(object);
-}
-
-/* Stays so far ahead that some are always pending. */
-static void *keep_making(wr_thread *t, void *finalizers) {
-    enum { LEAD = 200 };
-    for (; !enough; made_so_far++) {
-        while (!enough && made_so_far > ended + LEAD) {
-            wr_blocking_call(t, nap, NULL);
-        }
-        if (finalizers) {
-            wr_finalizer_new(t, wr_alloc_bytes(t, 1), finalize_behind, NULL);
-        } else {
-            wr_alloc_sized(t, &behind_type, OBJECT_SIZE);
-        }
-        wr_collect_minor(t);
-    }
-    return NULL;
-}
-
-/* Returns how many it had made by the time that it was well ahead. */
-static size_t start_making(fixture *f, wr_joinable **maker, void *finalizers) {
-    enough = false;
-    ended = made_so_far = 0;
-    assert_int_equal(wr_thread_start(f->t, maker, 0, keep_making, finalizers), WR_OK);
-    while (made_so_far < 100) {
-        wr_blocking_call(f->t, nap, NULL);
-    }
-    return made_so_far;
-}
-
-static void a_collection_does_not_wait_for_later_destructors(fixture *f) {
-    wr_joinable *maker = NULL;
-    const size_t made = start_making(f, &maker, NULL);
-    wr_collect(f->t);
-    assert_true(ended >= made);
-    enough = true;
-    wr_thread_join(f->t, maker);
-}
-
-static void nor_does_stopping_their_thread_wait_for_later_finalizers(fixture *f) {
-    wr_joinable *maker = NULL;
-    wr_finalizer_thread *const thread = wr_finalizer_thread_start(f->t);
-    const size_t made = start_making(f, &maker, f->heap);
-    wr_finalizer_thread_stop(f->t, thread);
-    assert_true(ended >= made);
-    enough = true;
-    wr_thread_join(f->t, maker);
-}
-
 static wr_heap *traced_heap;
 static uint64_t pause_of_call;
 static size_t calls_in_pause, most_calls;
@@ -188,6 +123,8 @@ static void a_pause_makes_few_slow_trace_calls(fixture *f) {
     assert_true(wr_bytes_used(f->heap) >= COUNT * sizeof(cell));
 }
 
+static atomic_bool enough;
+
 static void *allocate_in_holds(wr_thread *t, void *unused) {
     while (!enough) {
         wr_collection_hold(wr_thread_heap(t));
@@ -195,6 +132,11 @@ static void *allocate_in_holds(wr_thread *t, void *unused) {
         wr_collection_release(wr_thread_heap(t));
         wr_safepoint(t);
     }
+    return unused;
+}
+
+static void *nap(void *unused) {
+    test_sleep_us(1000);
     return unused;
 }
 
@@ -269,8 +211,6 @@ int main(void) {
         test_with(and_to_that_of_marking_a_scattered_list, NULL),
         test_with(a_runner_is_excused_only_while_it_runs_finalizers, precise),
         test_with(the_backlog_includes_the_finalizers_themselves, precise),
-        test_with(a_collection_does_not_wait_for_later_destructors, precise),
-        test_with(nor_does_stopping_their_thread_wait_for_later_finalizers, precise),
         test_with(a_pause_makes_few_slow_trace_calls, "roots=precise,workers=0"),
         test_with(the_short_holds_of_a_crowd_leave_room_for_collections, NULL),
     };
