@@ -85,9 +85,11 @@ static void ignore(UNUSED wr_thread *t, UNUSED void *object, UNUSED void *data) 
 
 static void the_backlog_includes_the_finalizers_themselves(fixture *f) {
     enum { COUNT = 10000 };
+    wr_collection_hold(f->heap); /* a minor collection that runs out of time counts only a part */
     for (size_t i = 0; i < COUNT; i++) {
         wr_finalizer_new(f->t, wr_alloc_bytes(f->t, WR_GRANULE), ignore, NULL);
     }
+    wr_collection_release(f->heap);
     wr_collect(f->t);
     assert_int_equal(finalizers_backlog(&f->heap->finalizers),
                      COUNT * (WR_GRANULE + sizeof(wr_finalizer)));
